@@ -1,0 +1,1 @@
+"""Times tfzoo beside its peers; see docs/benchmarks.md."""

@@ -1,0 +1,43 @@
+"""DGL. Its layers take no sparse features, so those are multiplied before the layer."""
+
+import dgl
+import torch
+
+from benchmarks.row import Arrays
+from benchmarks.suites.nodes import Shape, is_sparse
+from benchmarks.suites.nodes.torch_harness import Harness, Network
+
+
+class _Conv(torch.nn.Module):
+    def __init__(self, graph: dgl.DGLGraph, conv: torch.nn.Module) -> None:
+        super().__init__()
+        self.graph, self.conv = graph, conv
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.conv(self.graph, x).flatten(1)
+
+
+def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
+    nodes, features = arrays["x"].shape
+    graph = dgl.graph((arrays["source"], arrays["target"]), num_nodes=nodes, idtype=torch.int32)
+    graph = graph if model == "sage" else graph.add_self_loop()
+    graph.create_formats_()
+
+    def make_conv(inputs: int, outputs: int, last: bool) -> torch.nn.Module:
+        if model == "sage":
+            return _Conv(graph, dgl.nn.SAGEConv(inputs, outputs, "mean"))
+        if model == "gat":
+            heads, rate = 1 if last else shape.heads, shape.attention_dropout
+            options = {"attn_drop": rate, "allow_zero_in_degree": True}
+            return _Conv(graph, dgl.nn.GATConv(inputs, outputs // heads, heads, **options))
+        projected = inputs == features and is_sparse(arrays["x"])
+        conv = dgl.nn.GraphConv(inputs, outputs, weight=not projected, allow_zero_in_degree=True)
+        if projected:
+            return torch.nn.Sequential(torch.nn.Linear(inputs, outputs, False), _Conv(graph, conv))
+        return _Conv(graph, conv)
+
+    return Network(arrays, shape, model, make_conv)
+
+
+_harness = Harness(_build)
+step, predict, training = _harness.step, _harness.predict, _harness.training

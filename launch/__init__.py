@@ -1,0 +1,1 @@
+"""Launchers: one absl program a command."""

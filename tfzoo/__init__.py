@@ -1,0 +1,54 @@
+"""Graph neural networks for TensorFlow and Keras.
+
+Names load on first use, because importing TensorFlow takes seconds.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tfzoo import _keras2
+
+__version__ = "0.1.0"
+
+_keras2.select()
+
+if TYPE_CHECKING:
+    from tfzoo import data
+    from tfzoo import graphs
+    from tfzoo import layers
+    from tfzoo import models
+    from tfzoo import ops
+    from tfzoo import serving
+    from tfzoo import tasks
+    from tfzoo import training
+    from tfzoo.data import load_dataset
+    from tfzoo.errors import InputError
+    from tfzoo.graphs import graph
+    from tfzoo.serving import export
+    from tfzoo.serving import load_model
+    from tfzoo.tasks import EarlyStopping
+    from tfzoo.tasks import create_model
+
+_PACKAGES = ("data", "graphs", "layers", "models", "ops", "serving", "tasks", "training")
+_HOMES = {
+    "EarlyStopping": "tasks",
+    "InputError": "errors",
+    "create_model": "tasks",
+    "export": "serving",
+    "graph": "graphs",
+    "load_dataset": "data",
+    "load_model": "serving",
+}
+__all__ = sorted([*_PACKAGES, *_HOMES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"tfzoo.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"tfzoo.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'tfzoo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

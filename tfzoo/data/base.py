@@ -1,0 +1,81 @@
+"""A learning problem: a graph, labels, and a split."""
+
+import abc
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.data.splits import Split
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Data(abc.ABC):
+    """`train`, `validation` and `test` are datasets of `(graph, labels, weights)`.
+
+    `dataclasses.replace` makes a variant, such as one with further `spec.transforms`.
+
+    Attributes:
+      spec: All that `create_model` reads.
+      graph: The raw graph, or all graphs merged. It holds no labels.
+      labels: One row for each node, graph or pair, as `encode_labels` gives them.
+      split: Rows of `labels`.
+      batch_size: Rows in one replica's step; None for full-batch training.
+      folds: How many splits the source has; `fold=` picks one when loading.
+    """
+
+    spec: graphs.DataSpec
+    graph: tfgnn.GraphTensor
+    labels: np.ndarray
+    split: Split
+    batch_size: int | None = None
+    folds: int = 1
+
+    @abc.abstractmethod
+    def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        """One epoch over these rows, in their order unless `training`."""
+
+    @functools.cached_property
+    def preprocessed(self) -> tfgnn.GraphTensor:
+        """`graph` after the spec's transforms, with its edges in the fastest order."""
+        return graphs.sort_edges(graphs.preprocess(self.graph, self.spec.transforms))
+
+    @functools.cached_property
+    def train(self) -> tf.data.Dataset:
+        return self.examples(self.split.train, training=True)
+
+    @functools.cached_property
+    def validation(self) -> tf.data.Dataset:
+        return self.examples(self.split.validation)
+
+    @functools.cached_property
+    def test(self) -> tf.data.Dataset:
+        return self.examples(self.split.test)
+
+    def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
+        """The final metrics on "validation" or "test"."""
+        return model.evaluate(getattr(self, part), verbose=0, return_dict=True)
+
+    def write_outputs(self, model: tf.keras.Model, workdir: Path) -> None:  # noqa: B027
+        """Leaves what is particular to the task, such as a picture, after a run."""
+
+    def __repr__(self) -> str:
+        sets = {**self.graph.node_sets, **self.graph.edge_sets}
+        sizes = [f"{int(sets[name].total_size):,} {name}" for name in sets]
+        count = int(self.graph.num_components)
+        sizes = [f"{count:,} graphs", *sizes] if count > 1 else sizes
+        parts = " / ".join(f"{len(rows):,}" for rows in vars(self.split).values())
+        return f"{self.spec.task} task: {', '.join(sizes)}; train / validation / test: {parts}"
+
+
+def lean(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Turns off tf.data's rewrites and autotuning, which cost more than a simple pipeline."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return dataset.with_options(options)

@@ -1,0 +1,1 @@
+"""TFDS builders, one source of data a file."""

@@ -1,0 +1,56 @@
+"""Errors that the user can mend. Launchers print them as one line."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """A mistake in a name, an option or the data."""
+
+
+def check_choice(what: str, name: object, choices: Collection[Any]) -> None:
+    """Raises with the nearest spelling and the valid choices, unless `name` is one of them."""
+    if name in choices:
+        return
+    names = {str(choice).lower(): str(choice) for choice in choices}
+    near = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" Did you mean {names[near[0]]!r}?" if near else ""
+    listed = ", ".join(sorted(names.values())[:40]) or "none"
+    raise InputError(f"Unknown {what} {name!r}.{hint} Choices: {listed}.")
+
+
+def choose(what: str, name: Any, choices: Mapping[Any, T]) -> T:
+    """`choices[name]`, with a helpful error."""
+    check_choice(what, name, choices)
+    return choices[name]
+
+
+def parameter_names(function: Callable[..., Any]) -> set[str]:
+    """The named parameters of a function, or of a class's constructor."""
+    target = function.__init__ if inspect.isclass(function) else function
+    parameters = inspect.signature(target).parameters.values()
+    return {p.name for p in parameters if p.kind != p.VAR_KEYWORD} - {"self"}
+
+
+def check_options(what: str, options: Iterable[str], known: Collection[str]) -> None:
+    """Raises for the first mistyped option."""
+    for option in options:
+        check_choice(f"{what} option", option, known)
+
+
+def check_at_least(minimum: int, **values: object) -> None:
+    """Raises unless every value is a whole number of at least `minimum`."""
+    for name, value in values.items():
+        if not hasattr(value, "__index__") or value.__index__() < minimum:
+            raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+
+
+def check_rate(**values: object) -> None:
+    """Raises unless every value is in [0, 1)."""
+    for name, value in values.items():
+        if not isinstance(value, int | float) or not 0 <= value < 1:
+            raise InputError(f"{name} must be at least 0 and below 1, not {value!r}.")

@@ -1,0 +1,34 @@
+"""Building, reading and transforming GraphTensors."""
+
+from tfzoo._discovery import import_submodules
+from tfzoo.graphs.batching import GraphCollection, merge
+from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
+from tfzoo.graphs.features import (
+    edge_weight,
+    from_sparse_matrix,
+    has_states,
+    size,
+    sparse_features,
+    sparse_names,
+    sparse_width,
+    states,
+    with_features,
+    without_states,
+)
+from tfzoo.graphs.names import EDGES, NODES, READOUT, SEED, WEIGHT
+from tfzoo.graphs.padding import pad, real_mask
+from tfzoo.graphs.preprocessing import TRANSFORMS, apply_steps, host_steps, preprocess, transform
+from tfzoo.graphs.readout import readout_nodes, with_readout
+from tfzoo.graphs.spec import DataSpec, Target, schema_of, synthetic_graph
+from tfzoo.graphs.structure import (
+    adjacency,
+    edge_set,
+    ends,
+    graph_count,
+    graph_ids,
+    only_sets,
+    ordinary,
+    with_sets,
+)
+
+import_submodules(__name__)

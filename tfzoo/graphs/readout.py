@@ -1,0 +1,49 @@
+"""What to predict: TF-GNN's `_readout` node set, one node a row."""
+
+from collections.abc import Mapping
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import ops
+from tfzoo.graphs.features import size
+from tfzoo.graphs.names import READOUT
+from tfzoo.graphs.structure import adjacency, edge_set, graph_count, graph_ids, with_sets
+
+
+def with_readout(
+    graph: tfgnn.GraphTensor, nodes: Mapping[str, tuple[str, tf.Tensor]]
+) -> tfgnn.GraphTensor:
+    """Asks for one row for each position in the index lists.
+
+    Args:
+      graph: Any earlier readout under the same keys is replaced.
+      nodes: Key -> (node set name, `[rows]` indices). Node tasks have the key "seed"; tasks on
+        pairs have "source" and "target".
+    """
+    nodes = {key: (name, tf.cast(index, tf.int32)) for key, (name, index) in nodes.items()}
+    name, index = next(iter(nodes.values()))
+    count = ops.rows(index)
+    if graph.context.sizes.shape == [1]:
+        sizes = tf.stack([count])
+    else:
+        ids = tf.gather(graph_ids(graph.node_sets[name]), index)
+        sizes = ops.segment.reduce(tf.ones_like(ids), ids, graph_count(graph))
+    rows = (READOUT, tf.range(count))
+    return with_sets(
+        graph,
+        {READOUT: tfgnn.NodeSet.from_fields(sizes=sizes)},
+        {f"{READOUT}/{key}": edge_set(ends, rows, sizes=sizes) for key, ends in nodes.items()},
+    )
+
+
+def readout_nodes(graph: tfgnn.GraphTensor, key: str) -> tf.Tensor | None:
+    """For each row to predict, its node under `key`; None if the graph asks for no such rows."""
+    name = f"{READOUT}/{key}"
+    if name not in graph.edge_sets:
+        return None
+    # As in TF-GNN, a row has one edge. Padding may give one none or several.
+    edges = adjacency(graph, name)
+    source = ops.in_range(edges.source, edges.num_sources, f"A {key} node")
+    rows = size(graph.node_sets[READOUT])
+    return tf.maximum(tf.math.unsorted_segment_max(source, edges.target, rows), 0)

@@ -1,0 +1,17 @@
+"""Keras layers. Convolutions follow TF-GNN's contract, so they fit into its `NodeSetUpdate`."""
+
+from tfzoo._discovery import import_submodules
+from tfzoo.layers.base import Layer
+from tfzoo.layers.conv.attentive import Attention, AttentiveConv
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
+from tfzoo.layers.conv.gat import GATConv
+from tfzoo.layers.conv.gatv2 import GATv2Conv
+from tfzoo.layers.conv.gcn import GCNConv
+from tfzoo.layers.conv.message_passing import Edges, MessagePassing
+from tfzoo.layers.conv.sage import SAGEConv
+from tfzoo.layers.dense import MLP, Linear, get_activation
+from tfzoo.layers.jumping import JumpingKnowledge
+from tfzoo.layers.norm import BatchNorm, LayerNorm, make_norm
+from tfzoo.layers.registry import CONVS, ConvEntry
+
+import_submodules(__name__)

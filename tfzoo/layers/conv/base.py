@@ -1,0 +1,218 @@
+"""What all convolutions share: TF-GNN's calling convention, weights, bias and activation."""
+
+import abc
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.errors import InputError, check_at_least, check_choice
+from tfzoo.layers.base import Layer
+from tfzoo.layers.dense import Activation, get_activation
+
+
+@dataclasses.dataclass(frozen=True)
+class Neighborhood:
+    """What a convolution reads.
+
+    Attributes:
+      sender: `[senders, width]`, dense or sparse.
+      receiver: `[receivers, width]`; None if those nodes have no state.
+      adjacency: The edges from senders to receivers.
+      weight: `[edges]`, or None.
+      edge: `[edges, width]`, or None.
+      bipartite: If false, receiver `i` is also sender `i`.
+      is_real: `[receivers]`, false on padding; None if there is none.
+      graph: For layers that read more than this; its node states may be stale.
+      receiver_set: The receivers' node set in `graph`.
+    """
+
+    sender: ops.States
+    receiver: ops.States | None
+    adjacency: ops.Adjacency
+    weight: tf.Tensor | None
+    edge: tf.Tensor | None
+    bipartite: bool
+    is_real: tf.Tensor | None
+    graph: tfgnn.GraphTensor
+    receiver_set: str
+
+    def with_states(self, states: ops.States) -> "Neighborhood":
+        """The same edges within one node set, for the next layer."""
+        return dataclasses.replace(self, sender=states, receiver=states)
+
+
+@dataclasses.dataclass(frozen=True)
+class Widths:
+    """The last dimensions of a `Neighborhood`'s states; zero for those that are absent."""
+
+    sender: int
+    receiver: int
+    edge: int
+
+
+class Conv(Layer, abc.ABC):
+    """A convolution: `layer(graph, edge_set_name=...)` returns `[receivers, units]`.
+
+    Subclasses write `create_weights` and `convolve`.
+
+    Args:
+      units: The output width.
+      activation: Applied last; none by default.
+      use_bias: Whether to add a learned vector to the result.
+      receiver_tag: `tfgnn.TARGET`, or `tfgnn.SOURCE` to send messages against the edges.
+      node_feature: The node states to read.
+      edge_weight_feature: The edge weights to read. The default may be absent; None ignores it.
+      edge_feature: The edge states to read, in layers that use them.
+      kernel_initializer: For every weight matrix.
+      kernel_regularizer: For every weight matrix.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        *,
+        activation: Activation = None,
+        use_bias: bool = True,
+        receiver_tag: int | None = None,
+        node_feature: str = tfgnn.HIDDEN_STATE,
+        edge_weight_feature: str | None = graphs.WEIGHT,
+        edge_feature: str = tfgnn.HIDDEN_STATE,
+        kernel_initializer: Any = "glorot_uniform",
+        kernel_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        check_at_least(1, units=units)
+        self.units, self.use_bias, self.receiver_tag = units, use_bias, receiver_tag
+        self.activation = get_activation(activation)
+        self.node_feature, self.edge_feature = node_feature, edge_feature
+        self.edge_weight_feature = edge_weight_feature
+        self._initializer = tf.keras.initializers.get(kernel_initializer)
+        self._regularizer = tf.keras.regularizers.get(kernel_regularizer)
+        self._widths: Widths | None = None
+
+    @abc.abstractmethod
+    def create_weights(self, widths: Widths) -> None:
+        """Called once, before the first `convolve`."""
+
+    @abc.abstractmethod
+    def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
+        """The result before `finish`."""
+
+    def finish(self, x: tf.Tensor) -> tf.Tensor:
+        """Bias and activation."""
+        if self.use_bias:
+            x = tf.nn.bias_add(x, tf.cast(self.bias, x.dtype))
+        return self.activation(x)
+
+    # AutoGraph would convert all of `ops`, which takes longer than a small training run.
+    @tf.autograph.experimental.do_not_convert
+    def call(
+        self,
+        graph: tfgnn.GraphTensor,
+        *,
+        edge_set_name: str = graphs.EDGES,
+        receiver_tag: int | None = None,
+        training: bool | None = None,
+    ) -> tf.Tensor:
+        return self.apply(self.read(graph, edge_set_name, receiver_tag), training)
+
+    def read(
+        self, graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int | None = None
+    ) -> Neighborhood:
+        """The part of `graph` that this layer works on."""
+        tfgnn.check_scalar_graph_tensor(graph, type(self).__name__)
+        tags = {self.receiver_tag, receiver_tag} - {None} or {tfgnn.TARGET}
+        if len(tags) > 1:
+            raise InputError(f"{self.name} was made with one receiver_tag and called with another.")
+        tag: Any = tags.pop()
+        check_choice("receiver_tag", tag, (tfgnn.SOURCE, tfgnn.TARGET))
+        sending, receiving = graphs.ends(graph, edge_set_name, tag)
+        receivers, edges = graph.node_sets[receiving], graph.edge_sets[edge_set_name]
+        sender = receiver = graphs.states(graph.node_sets[sending], self.node_feature)
+        if sending != receiving:
+            has_states = graphs.has_states(receivers, self.node_feature)
+            receiver = graphs.states(receivers, self.node_feature) if has_states else None
+        return Neighborhood(
+            sender=sender,
+            receiver=receiver,
+            adjacency=graphs.adjacency(graph, edge_set_name, tag),
+            weight=graphs.edge_weight(edges, self.edge_weight_feature),
+            edge=edges.features.get(self.edge_feature),
+            bipartite=sending != receiving,
+            is_real=graphs.real_mask(graph, receivers),
+            graph=graph,
+            receiver_set=receiving,
+        )
+
+    def apply(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
+        """The layer's result. A stack calls this, and need not rebuild the graph at each layer."""
+        inputs = self.prepare(inputs)
+        return self.finish(self.convolve(inputs, bool(training)))
+
+    def prepare(self, inputs: Neighborhood) -> Neighborhood:
+        """Creates the weights on first use, and casts the states: Keras casts none in a graph."""
+        states = {name: getattr(inputs, name) for name in ("sender", "receiver", "edge")}
+        for name, x in states.items():
+            if x is not None and (x.shape.rank != 2 or x.shape[1] is None):
+                raise InputError(f"{self.name} needs [rows, width] {name} states, not {x.shape}.")
+        widths = {name: 0 if x is None else x.shape[1] for name, x in states.items()}
+        self.build_from_config(widths)
+        if self._widths and widths["sender"] != self._widths.sender:
+            raise InputError(
+                f"{self.name} was built for {self._widths.sender} features a node, "
+                f"and this graph has {widths['sender']}."
+            )
+        cast = {id(x): ops.cast(x, self.compute_dtype) for x in states.values() if x is not None}
+        return dataclasses.replace(inputs, **{k: cast.get(id(x)) for k, x in states.items()})
+
+    def get_build_config(self) -> dict[str, int] | None:
+        return self._widths and dataclasses.asdict(self._widths)
+
+    def build_from_config(self, config: dict[str, int]) -> None:
+        if self._widths is None:
+            widths = Widths(**config)
+            with self.creating_weights():
+                self.create_weights(widths)
+                if self.use_bias:
+                    self.bias = self.add_weight("bias", [self.units], initializer="zeros")
+            self._widths, self.built = widths, True
+
+    def add_kernel(self, name: str, shape: Sequence[int]) -> tf.Variable:
+        """A weight with this layer's initializer and regularizer."""
+        initializer = self._initializer
+        if isinstance(initializer, tf.keras.initializers.Initializer):
+            # An unseeded Keras initializer repeats its numbers when it is used again.
+            initializer = type(initializer).from_config(initializer.get_config())
+        return self.add_weight(name, shape, initializer=initializer, regularizer=self._regularizer)
+
+    def receiver_states(self, inputs: Neighborhood) -> ops.States:
+        """For layers that cannot do without them."""
+        if inputs.receiver is None:
+            raise InputError(
+                f"{self.name} needs the feature {self.node_feature!r} on {inputs.receiver_set!r}."
+            )
+        return inputs.receiver
+
+
+def self_loops(asked: bool | None, inputs: Neighborhood) -> bool:
+    """Resolves `add_self_loops`, whose default is "wherever they mean something"."""
+    if asked and inputs.bipartite:
+        raise InputError("add_self_loops=True needs an edge set within one node set.")
+    return not inputs.bipartite if asked is None else asked
+
+
+def mix_and_project(
+    mix: Callable[[tf.Tensor], tf.Tensor], x: ops.States, kernel: tf.Tensor
+) -> tf.Tensor:
+    """`mix(x) @ kernel` for a linear `mix` over nodes, which runs on the narrower side.
+
+    On a tie it runs first: a first layer then needs no backward pass through it.
+    """
+    if isinstance(x, tf.SparseTensor) or kernel.shape[1] < kernel.shape[0]:
+        return mix(ops.linear(x, kernel))
+    return ops.linear(mix(x), kernel)

@@ -1,0 +1,82 @@
+"""GraphSAGE."""
+
+import functools
+from typing import Any
+
+import tensorflow as tf
+
+from tfzoo import ops
+from tfzoo.errors import check_choice
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
+from tfzoo.layers.registry import CONVS, ConvEntry
+
+
+class SAGEConv(Conv):
+    """Hamilton, Ying and Leskovec 2017, "Inductive representation learning on large graphs".
+
+        x'_i = [x_i, aggregate_j x_j] W + b
+
+    A node without senders aggregates to zero. Only the mean reads edge weights.
+
+    Args:
+      units: The output width.
+      aggregator: "mean"; "pool", the maximum of `relu(x_j P + p)`; or "lstm", an LSTM's last
+        output. It reads senders in random order in training and by ascending number otherwise.
+      aggregator_units: The width of the pool or the LSTM; `units` by default.
+      normalize: Whether to scale each row to length one, after the activation.
+      **kwargs: See `Conv`.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        *,
+        aggregator: str = "mean",
+        aggregator_units: int | None = None,
+        normalize: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(units, **kwargs)
+        check_choice("aggregator", aggregator, ("mean", "pool", "lstm"))
+        self.aggregator, self.normalize = aggregator, normalize
+        self.aggregator_units = aggregator_units or units
+
+    def create_weights(self, widths: Widths) -> None:
+        hidden = widths.sender if self.aggregator == "mean" else self.aggregator_units
+        self.kernel = self.add_kernel("kernel", [widths.receiver + hidden, self.units])
+        self._halves = (widths.receiver, hidden)
+        if self.aggregator != "mean":
+            width = hidden if self.aggregator == "pool" else 4 * hidden
+            self.sender_kernel = self.add_kernel("sender_kernel", [widths.sender, width])
+            self.sender_bias = self.add_weight("sender_bias", [width], initializer="zeros")
+        if self.aggregator == "lstm":
+            self.recurrent_kernel = self.add_kernel("recurrent_kernel", [hidden, 4 * hidden])
+
+    def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
+        for_self, for_senders = tf.split(self.kernel, list(self._halves))
+        if self.aggregator == "mean":
+            mean = functools.partial(
+                ops.aggregate, adjacency=inputs.adjacency, reduce="mean", weight=inputs.weight
+            )
+            result = mix_and_project(mean, inputs.sender, for_senders)
+        else:
+            result = ops.linear(self._learned_aggregate(inputs, training), for_senders)
+        return result if inputs.receiver is None else result + ops.linear(inputs.receiver, for_self)
+
+    def _learned_aggregate(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
+        sent = ops.linear(inputs.sender, self.sender_kernel)
+        sent = tf.nn.bias_add(sent, tf.cast(self.sender_bias, sent.dtype))
+        if self.aggregator == "pool":
+            return ops.aggregate(tf.nn.relu(sent), inputs.adjacency, "max")
+        return ops.lstm_aggregate(sent, self.recurrent_kernel, inputs.adjacency, shuffle=training)
+
+    def finish(self, x: tf.Tensor) -> tf.Tensor:
+        x = super().finish(x)
+        return ops.normalize_rows(x) if self.normalize else x
+
+
+CONVS["sage"] = ConvEntry(SAGEConv)
+CONVS["sage_pool"] = ConvEntry(SAGEConv, {"aggregator": "pool"})
+CONVS["sage_lstm"] = ConvEntry(
+    SAGEConv, {"aggregator": "lstm"}, equivariant=False, static_shape=False
+)

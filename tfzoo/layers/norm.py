@@ -1,0 +1,69 @@
+"""Normalisation of node states that ignores padding."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfzoo import ops
+from tfzoo.errors import choose
+from tfzoo.layers.base import Layer
+
+_EPSILON = 1e-5
+
+
+class BatchNorm(Layer):
+    """Batch normalisation over the rows that `is_real` marks (Ioffe and Szegedy 2015).
+
+    The statistics for inference are a plain average until there are enough batches for the
+    moving one. Keras's start from (0, 1) instead, which spoils the first few hundred epochs of
+    full-batch training.
+    """
+
+    def __init__(self, *, momentum: float = 0.9, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+
+    def build(self, input_shape: tf.TensorShape) -> None:
+        shape = [input_shape[-1]]
+        self.gamma = self.add_weight("gamma", shape, initializer="ones", experimental_autocast=False)
+        self.beta = self.add_weight("beta", shape, initializer="zeros", experimental_autocast=False)
+        state = {
+            "trainable": False,
+            "experimental_autocast": False,
+            "synchronization": tf.VariableSynchronization.ON_READ,
+            "aggregation": tf.VariableAggregation.MEAN,
+        }
+        self.mean = self.add_weight("mean", shape, initializer="zeros", **state)
+        self.variance = self.add_weight("variance", shape, initializer="ones", **state)
+        self.batches = self.add_weight("batches", [], initializer="zeros", **state)
+
+    def call(
+        self, x: tf.Tensor, is_real: tf.Tensor | None = None, training: bool | None = None
+    ) -> tf.Tensor:
+        wide = ops.segment.widened(x)
+        if not (training and self.trainable):
+            scale = self.gamma * tf.math.rsqrt(self.variance + _EPSILON)
+            return tf.cast(wide * scale + (self.beta - self.mean * scale), x.dtype)
+        result, mean, variance = ops.batch_norm(wide, self.gamma, self.beta, is_real, _EPSILON)
+        rate = tf.maximum(1 - self.momentum, 1 / self.batches.assign_add(1))
+        self.mean.assign_add(rate * (mean - self.mean))
+        self.variance.assign_add(rate * (variance - self.variance))
+        return tf.cast(result, x.dtype)
+
+
+class LayerNorm(Layer):
+    """Normalises each row alone (Ba, Kiros and Hinton 2016)."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.norm = tf.keras.layers.LayerNormalization(epsilon=_EPSILON, dtype=self.dtype_policy)
+
+    def call(
+        self, x: tf.Tensor, is_real: tf.Tensor | None = None, training: bool | None = None
+    ) -> tf.Tensor:
+        return self.norm(x)
+
+
+def make_norm(name: str, policy: tf.keras.mixed_precision.Policy) -> Layer:
+    """A "batch" or "layer" norm; both are called as `norm(x, is_real, training=...)`."""
+    return choose("norm", name, {"batch": BatchNorm, "layer": LayerNorm})(dtype=policy)

@@ -1,0 +1,42 @@
+"""Every convolution by name. An entry here makes it a model, and puts it under the shared tests."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from tfzoo.errors import check_options, parameter_names
+from tfzoo.layers.conv.base import Conv
+
+
+@dataclasses.dataclass(frozen=True)
+class ConvEntry:
+    """A layer, with the options that make this variant of it and what it is fit for.
+
+    Attributes:
+      equivariant: Renumbering the nodes only renumbers the result.
+      local: A node's result depends on its direct senders alone, so neighbours can be sampled.
+      bipartite: It works between two node sets.
+      static_shape: Its shapes follow from the input's, so XLA can compile it.
+      edge_features: It needs states on the edges.
+    """
+
+    layer: type[Conv]
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    equivariant: bool = True
+    local: bool = True
+    bipartite: bool = True
+    static_shape: bool = True
+    edge_features: bool = False
+
+    def option_names(self) -> set[str]:
+        """All that the layer's constructor takes."""
+        bases = (base for base in self.layer.__mro__ if issubclass(base, Conv))
+        return {"dtype", "name"}.union(*map(parameter_names, bases))
+
+    def create(self, units: int, **options: Any) -> Conv:
+        """A new layer."""
+        check_options(self.layer.__name__, options, self.option_names())
+        return self.layer(units, **{**self.options, **options})
+
+
+CONVS: dict[str, ConvEntry] = {}

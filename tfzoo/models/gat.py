@@ -1,0 +1,9 @@
+"""The transductive network of Veličković et al. 2018: 8 heads, ELU, one head for the result."""
+
+from tfzoo.models.registry import PRESETS, ModelEntry
+from tfzoo.models.stack import Stack
+
+_PRESET = {"heads": 8, "activation": "elu", "output_conv_options": {"heads": 1}}
+
+PRESETS["gat"] = ModelEntry(Stack, {"conv": "gat", **_PRESET})
+PRESETS["gatv2"] = ModelEntry(Stack, {"conv": "gatv2", **_PRESET})

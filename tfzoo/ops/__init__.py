@@ -1,0 +1,12 @@
+"""How messages are computed. Layers say what to compute; only this package knows how."""
+
+from tfzoo.ops import segment
+from tfzoo.ops.adjacency import Adjacency, in_range
+from tfzoo.ops.aggregation import aggregate
+from tfzoo.ops.attention import attend, attention_weights, masked_softmax
+from tfzoo.ops.batch_norm import batch_norm
+from tfzoo.ops.dense import States, cast, dropout, linear, normalize_rows, to_dense
+from tfzoo.ops.normalization import Operator, normalized
+from tfzoo.ops.recurrent import lstm_aggregate
+from tfzoo.ops.segment import gather
+from tfzoo.ops.tracing import checked, custom_gradient, forward_only, in_xla, per_trace, rows

@@ -1,0 +1,69 @@
+"""TensorFlow's CSR kernels, made safe. Nothing here runs under XLA or has a gradient."""
+
+import math
+
+import tensorflow as tf
+
+# The CPU kernel works on 8 floats at a time, and crawls through a remainder.
+_LANES = 8
+
+
+def coordinates(row: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
+    """The `[entries, 2]` form of indices that the kernels take."""
+    return tf.stack([tf.cast(row, tf.int64), tf.cast(column, tf.int64)], axis=1)
+
+
+def dense_shape(rows: int | tf.Tensor, columns: int | tf.Tensor) -> tf.Tensor:
+    """The `[2]` form of a shape that the kernels take."""
+    if isinstance(rows, int) and isinstance(columns, int):
+        return tf.constant([rows, columns], tf.int64)
+    return tf.stack([tf.cast(rows, tf.int64), tf.cast(columns, tf.int64)])
+
+
+def _matrix(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, transpose: bool) -> tf.Tensor:
+    # A matrix without rows kills the process with a division by zero.
+    matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
+        indices=indices, values=values, dense_shape=tf.maximum(shape, 1)
+    )
+    if transpose:
+        # Faster than `transpose_a`, which also needs one output buffer a thread.
+        return tf.raw_ops.SparseMatrixTranspose(input=matrix, type=values.dtype)
+    return matrix
+
+
+def counting_sort(keys: tf.Tensor, limit: int | tf.Tensor) -> tf.Tensor:
+    """A stable argsort of keys in [0, limit), in linear time.
+
+    Transposing the matrix with a one at each (position, key) lists the positions by key.
+    """
+    count = tf.size(keys)
+    indices = coordinates(tf.range(count), keys)
+    by_key = _matrix(indices, tf.zeros([count]), dense_shape(count, limit), transpose=True)
+    order = tf.raw_ops.CSRSparseMatrixComponents(csr_sparse_matrix=by_key, index=0, type=tf.float32)
+    return tf.ensure_shape(order.col_inds, keys.shape)
+
+
+def matmul(
+    indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, transpose: bool = False
+) -> tf.Tensor:
+    """`A x` or `A^T x`, over any trailing dimensions of `x`. The rows of `A` must be sorted."""
+    trailing = x.shape[1:]
+    width = math.prod(trailing) if trailing.is_fully_defined() else None
+    flat = x
+    if x.shape.rank != 2:
+        flat = tf.reshape(x, [tf.shape(x)[0], width or tf.reduce_prod(tf.shape(x)[1:])])
+    spare_columns = -width % _LANES if width and 1 < width < 8 * _LANES else 0
+    spare_rows = 0 if x.shape[0] else tf.cast(tf.shape(x)[0] == 0, tf.int32)
+    if spare_columns or not x.shape[0]:
+        flat = tf.pad(flat, [[0, spare_rows], [0, spare_columns]])
+    result = tf.raw_ops.SparseMatrixMatMul(a=_matrix(indices, values, shape, transpose), b=flat)
+
+    known_shape = tf.get_static_value(shape)
+    known_rows = None if known_shape is None else int(known_shape[int(transpose)])
+    rows = tf.cast(shape[int(transpose)], tf.int32) if known_rows is None else known_rows
+    if spare_columns or not known_rows:
+        result = tf.slice(result, [0, 0], [rows, width if spare_columns else -1])
+    if x.shape.rank != 2:
+        result = tf.reshape(result, tf.concat([[rows], tf.shape(x)[1:]], axis=0))
+    result.set_shape([known_rows, *trailing])
+    return result

@@ -1,0 +1,71 @@
+"""The symmetrically normalised adjacency of GCN and the spectral layers."""
+
+import dataclasses
+
+import tensorflow as tf
+
+from tfzoo.ops import segment
+from tfzoo.ops.adjacency import Adjacency
+from tfzoo.ops.aggregation import aggregate
+from tfzoo.ops.tracing import checked, per_trace
+
+
+@dataclasses.dataclass(frozen=True)
+class Operator:
+    """A sparse matrix plus a diagonal. Calling it multiplies node states by it."""
+
+    edges: Adjacency
+    weight: tf.Tensor
+    diagonal: tf.Tensor | None = None
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        result = aggregate(x, self.edges, "sum", self.weight)
+        if self.diagonal is None:
+            return result
+        own = x if self.edges.num_targets is self.edges.num_sources else x[: self.edges.num_targets]
+        return result + own * segment.broadcastable(tf.cast(self.diagonal, x.dtype), x)
+
+
+def normalized(
+    adjacency: Adjacency,
+    weight: tf.Tensor | None = None,
+    *,
+    self_loops: bool = False,
+    bipartite: bool = False,
+    dtype: tf.DType = tf.float32,
+) -> Operator:
+    """`D^-1/2 A D^-1/2`, with weighted in-degrees on both sides, and zero where a degree is zero.
+
+    Args:
+      adjacency: The edges.
+      weight: `[edges]`, or None for ones.
+      self_loops: First give a loop of weight one to each node that has none.
+      bipartite: Senders are not receivers, so their side takes out-degrees.
+      dtype: Of the states to be multiplied.
+    """
+    dtype = tf.float64 if dtype == tf.float64 else tf.float32
+    edges = adjacency.sorted()
+    if weight is None:
+        return _unweighted(edges, self_loops, bipartite, dtype)
+    return _weighted(edges, adjacency.sort(tf.cast(weight, dtype)), self_loops, bipartite)
+
+
+@per_trace
+def _unweighted(edges: Adjacency, self_loops: bool, bipartite: bool, dtype: tf.DType) -> Operator:
+    return _weighted(edges, edges.ones(dtype), self_loops, bipartite)
+
+
+def _weighted(edges: Adjacency, weight: tf.Tensor, self_loops: bool, bipartite: bool) -> Operator:
+    loops = tf.cast(edges.lacks_self_loop(), weight.dtype) if self_loops else None
+    degree = edges.pool(weight)
+    receiving = _inverse_root(degree if loops is None else degree + loops, weight)
+    sending = _inverse_root(edges.reversed().pool(weight), weight) if bipartite else receiving
+    scale = segment.gather(sending, edges.source) * segment.gather(receiving, edges.target)
+    return Operator(edges, weight * scale, None if loops is None else loops * tf.square(receiving))
+
+
+def _inverse_root(degree: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    message = "Edge weights give a node a negative degree, which has no root. The lowest weight:"
+    degree = checked(degree, ~tf.reduce_any(degree < 0), message, tf.reduce_min(weight))
+    is_zero = tf.cast(degree == 0, degree.dtype)
+    return tf.math.rsqrt(degree + is_zero) * (1 - is_zero)

@@ -1,0 +1,67 @@
+"""The sparse x dense product that sums, means and sparse inputs all come down to."""
+
+import tensorflow as tf
+
+from tfzoo.ops import csr, segment
+from tfzoo.ops.tracing import custom_gradient, in_xla
+
+# How many numbers one chunk of per-edge rows may hold.
+CHUNK = 1 << 21
+
+
+def product(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """`A x`, differentiable in `x` and in the values of `A`, whose rows must be sorted."""
+    wide = segment.widened(x)
+    values = tf.cast(values, wide.dtype)
+    if in_xla():
+        messages = tf.gather(wide, indices[:, 1]) * segment.broadcastable(values, x)
+        result = tf.math.unsorted_segment_sum(messages, indices[:, 0], shape[0])
+    else:
+        result = _product(indices, values, shape, wide, _values_hook(indices, values, wide))
+    return tf.cast(result, x.dtype)
+
+
+@custom_gradient
+def _product(
+    indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, hook: tf.Tensor
+) -> tuple[tf.Tensor, object]:
+    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+        upstream = tf.convert_to_tensor(upstream)
+        return None, None, None, csr.matmul(indices, values, shape, upstream, True), upstream
+
+    return csr.matmul(indices, values, shape, x), backward
+
+
+def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """A dummy that receives the product's upstream gradient, and turns it into that of `values`.
+
+    That is a dot product an edge, which costs more than the product itself. As a step of its
+    own, autodiff takes it only when something that `values` came from is being differentiated.
+    """
+
+    @custom_gradient
+    def hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, object]:
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+            upstream = tf.ensure_shape(upstream, [None, *x.shape[1:]])
+            return None, _edge_dots(upstream, indices[:, 0], x, indices[:, 1]), None
+
+        return tf.compat.v1.placeholder_with_default(tf.zeros([], x.dtype), None), backward
+
+    return hook(indices, values, tf.stop_gradient(x))
+
+
+def _edge_dots(a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor) -> tf.Tensor:
+    """`a[a_rows] . b[b_rows]`, a chunk at a time."""
+    size = tf.maximum(CHUNK // tf.maximum(tf.reduce_prod(tf.shape(a)[1:]), 1), 1)
+    chunks = tf.size(a_rows) // size + 1
+
+    def one_chunk(chunk: tf.Tensor, dots: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+        edges = slice(chunk * size, (chunk + 1) * size)
+        terms = tf.gather(a, a_rows[edges]) * tf.gather(b, b_rows[edges])
+        return chunk + 1, dots.write(chunk, tf.reduce_sum(terms, list(range(1, a.shape.rank))))
+
+    empty = tf.TensorArray(a.dtype, chunks, element_shape=[None], infer_shape=False)
+    _, dots = tf.while_loop(
+        lambda chunk, _: chunk < chunks, one_chunk, (0, empty), parallel_iterations=2
+    )
+    return tf.ensure_shape(dots.concat(), a_rows.shape)

@@ -1,0 +1,85 @@
+"""Reductions over groups of rows: a receiver's edges, or a graph's nodes."""
+
+import tensorflow as tf
+
+from tfzoo.errors import check_choice
+from tfzoo.ops.tracing import custom_gradient, in_xla
+
+REDUCTIONS = ("sum", "mean", "max", "min")
+
+_SORTED = {"sum": tf.math.segment_sum, "max": tf.math.segment_max, "min": tf.math.segment_min}
+_UNSORTED = {
+    "sum": tf.math.unsorted_segment_sum,
+    "max": tf.math.unsorted_segment_max,
+    "min": tf.math.unsorted_segment_min,
+}
+
+
+def widened(x: tf.Tensor) -> tf.Tensor:
+    """Half precision as float32: a float16 sum of ones stalls at 2,048."""
+    return tf.cast(x, tf.float32) if x.dtype in (tf.float16, tf.bfloat16) else x
+
+
+def broadcastable(per_row: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """`per_row` with trailing dimensions of size one, up to the rank of `like`."""
+    for _ in range(like.shape.rank - per_row.shape.rank):
+        per_row = tf.expand_dims(per_row, -1)
+    return per_row
+
+
+def ids_from_sizes(sizes: tf.Tensor, total: int | tf.Tensor) -> tf.Tensor:
+    """Sizes [2, 0, 1] give [0, 0, 2]. `total` is their sum, which XLA must know in advance."""
+    ends = tf.cumsum(tf.cast(sizes, tf.int32))
+    return tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, total + 1)[:-1])
+
+
+def reduce(
+    values: tf.Tensor,
+    ids: tf.Tensor,
+    count: int | tf.Tensor,
+    how: str = "sum",
+    is_sorted: bool = False,
+) -> tf.Tensor:
+    """The sum, mean, max or min of each of `count` groups; zero for an empty one."""
+    check_choice("aggregation", how, REDUCTIONS)
+    wide = widened(values)
+    kernel = "sum" if how == "mean" else how
+    if is_sorted and not in_xla():
+        # These kernels are several times faster, but stop at the last group that has rows.
+        result = _SORTED[kernel](wide, ids)
+        missing = tf.cast(count, tf.int32) - tf.shape(result)[0]
+        result = tf.pad(result, [[0, missing], *[[0, 0]] * (values.shape.rank - 1)])
+        result.set_shape([count if isinstance(count, int) else None, *values.shape[1:]])
+    else:
+        result = _UNSORTED[kernel](wide, ids, count)
+    if how == "mean" or (how != "sum" and (in_xla() or not is_sorted)):
+        sizes = broadcastable(reduce(tf.ones_like(ids), ids, count, "sum", is_sorted), result)
+        if how == "mean":
+            result /= tf.cast(tf.maximum(sizes, 1), result.dtype)
+        else:
+            result = tf.where(sizes > 0, result, tf.zeros([], result.dtype))
+    return tf.cast(result, values.dtype)
+
+
+def softmax(
+    scores: tf.Tensor, ids: tf.Tensor, count: int | tf.Tensor, is_sorted: bool = False
+) -> tf.Tensor:
+    """Normalises `scores` within each group, without overflow."""
+    wide = widened(scores)
+    highest = reduce(tf.stop_gradient(wide), ids, count, "max", is_sorted)
+    powers = tf.exp(wide - tf.gather(highest, ids))
+    totals = reduce(powers, ids, count, "sum", is_sorted)
+    return tf.cast(powers / gather(totals, ids), scores.dtype)
+
+
+def gather(x: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
+    """`tf.gather` whose gradient is a plain tensor, which other ops take without a warning."""
+
+    @custom_gradient
+    def gathered(x: tf.Tensor, index: tf.Tensor) -> tuple[tf.Tensor, object]:
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
+            return reduce(tf.convert_to_tensor(upstream), index, tf.shape(x)[0]), None
+
+        return tf.gather(x, index), backward
+
+    return gathered(x, index)

@@ -1,0 +1,81 @@
+"""What depends on the trace an op is built in: the lowering, memoisation and assertions."""
+
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, ParamSpec, TypeVar
+
+import tensorflow as tf
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def in_xla() -> bool:
+    """Whether to use gather and segment ops: XLA has no kernels for CSR matrices."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+_FORWARD_ONLY = contextvars.ContextVar("forward_only", default=False)
+
+
+@contextlib.contextmanager
+def forward_only() -> Iterator[None]:
+    """Promises that no gradient will be taken, which makes for a leaner and faster trace."""
+    token = _FORWARD_ONLY.set(True)
+    try:
+        yield
+    finally:
+        _FORWARD_ONLY.reset(token)
+
+
+def custom_gradient(function: Callable[..., tuple[Any, Any]]) -> Callable[..., Any]:
+    """`tf.custom_gradient`, but for `forward_only`. Pass every tensor it uses as an argument."""
+    with_gradient = tf.custom_gradient(function)
+    return lambda *args: function(*args)[0] if _FORWARD_ONLY.get() else with_gradient(*args)
+
+
+def _identity(value: Any) -> Hashable:
+    return value if isinstance(value, str | int | tf.DType) else ("object", id(value))
+
+
+def per_trace(function: Callable[P, T]) -> Callable[P, T]:
+    """Memoises `function` on the identity of its arguments, for as long as one trace lasts.
+
+    A result is visible in the loops and conds nested in the graph that made it, never outside.
+    Only for results that need no gradient: a tape opened later would not see how they were made.
+    """
+
+    @functools.wraps(function)
+    def memoised(*args: P.args, **kwargs: P.kwargs) -> T:
+        if not tf.inside_function():
+            return function(*args, **kwargs)
+        key = (function, *kwargs, *map(_identity, (*args, *kwargs.values())))
+        graph = innermost = tf.compat.v1.get_default_graph()
+        while graph is not None:
+            if key in getattr(graph, "_tfzoo_memo", ()):
+                return graph._tfzoo_memo[key][0]
+            graph = getattr(graph, "outer_graph", None)
+        result = function(*args, **kwargs)
+        innermost._tfzoo_memo = getattr(innermost, "_tfzoo_memo", {})
+        # Holding the arguments keeps their ids from being reused.
+        innermost._tfzoo_memo[key] = (result, args, kwargs)
+        return result
+
+    return memoised
+
+
+def checked(value: tf.Tensor, condition: tf.Tensor, *message: Any) -> tf.Tensor:
+    """`value`, which nothing can read before `condition` is seen to hold. XLA checks nothing."""
+    if in_xla():
+        return value
+    # tf.debugging wraps this op in a cond, which is slow to trace.
+    check = tf.raw_ops.Assert(condition=condition, data=[tf.convert_to_tensor(m) for m in message])
+    with tf.control_dependencies([check]):
+        return tf.identity(value)
+
+
+def rows(x: tf.Tensor | tf.SparseTensor) -> int | tf.Tensor:
+    """The first dimension: a Python number where it is known while tracing."""
+    return tf.shape(x)[0] if x.shape[0] is None else x.shape[0]

@@ -1,0 +1,9 @@
+"""Heads, losses and metrics, and the Keras model that joins them to a backbone."""
+
+from tfzoo._discovery import import_submodules
+from tfzoo.tasks.early_stopping import EarlyStopping
+from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.model import GraphModel, create_model
+from tfzoo.tasks.objectives import Objective, lower_is_better
+
+import_submodules(__name__)

@@ -1,0 +1,67 @@
+"""What a task adds to a backbone."""
+
+import abc
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, layers
+from tfzoo.tasks import objectives
+
+
+class Head(layers.Layer, abc.ABC):
+    """Turns a backbone's graph into one row for each thing to predict.
+
+    `create_model` passes a subclass the options that its constructor names.
+
+    Attributes:
+      readout_keys: The `_readout` edge sets that it reads. None means a row for each graph.
+      defaults: Options of `create_model` that suit the task, for the models that take them.
+      backbone_units: The width of the final result, if the backbone should give it.
+    """
+
+    readout_keys: ClassVar[tuple[str, ...]] = ()
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    backbone_units: int | None = None
+
+    def __init__(self, spec: graphs.DataSpec, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.spec = spec
+        self.objective = objectives.for_target(spec.target)
+
+    @abc.abstractmethod
+    def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
+        """`[rows, ...]`."""
+
+    def real_rows(self, graph: tfgnn.GraphTensor) -> tf.Tensor | None:
+        """Which of the rows for this input are not padding; None for all."""
+        if not self.readout_keys:
+            return graphs.real_mask(graph)
+        rows = graphs.READOUT if graphs.READOUT in graph.node_sets else self.spec.node_set
+        return graphs.real_mask(graph, graph.node_sets[rows])
+
+    def readout_sets(self) -> dict[str, str]:
+        """The node set that each readout key points into."""
+        return dict.fromkeys(self.readout_keys, self.spec.node_set)
+
+    def example(self) -> tfgnn.GraphTensor:
+        """A tiny raw graph that the model can be built on."""
+        graph = graphs.synthetic_graph(self.spec.schema)
+        first = {key: (name, tf.constant([0])) for key, name in self.readout_sets().items()}
+        return graphs.with_readout(graph, first) if first else graph
+
+    def extra_signatures(
+        self, model: tf.keras.Model, request: Any
+    ) -> dict[str, tuple[Callable[..., dict[str, tf.Tensor]], dict[str, tf.TensorSpec]]]:
+        """More signatures for the export: name -> (function of named tensors, their specs).
+
+        Args:
+          model: The float32 copy that is being exported.
+          request: A `serving.Request`, whose `specs` and `to_graph` describe the graph.
+        """
+        return {}
+
+
+HEADS: dict[str, type[Head]] = {}

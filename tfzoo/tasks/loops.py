@@ -1,0 +1,160 @@
+"""Keras's `fit`, `evaluate` and `predict`, made to suit datasets of merged graphs.
+
+Keras makes new iterators for each epoch and each validation, and reads its metrics op by op.
+On a small graph that costs several times the step itself.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo.errors import InputError
+from tfzoo.tasks import keras3
+
+
+class GraphLoops(tf.keras.Model):
+    """Each element of a dataset is one replica's batch, `(graph, labels, weights)`."""
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        super().compile(*args, **kwargs)
+        # Around Keras's attribute tracking, so that none of this is saved.
+        vars(self)["_functions"] = {}
+
+    def _traced(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        if self.run_eagerly:
+            return function
+        if name not in self._functions:
+            self._functions[name] = tf.function(function, autograph=False, reduce_retracing=True)
+        return self._functions[name]
+
+    def reset_metrics(self) -> None:
+        self._traced("reset", super().reset_metrics)()
+
+    def get_metrics_result(self) -> dict[str, tf.Tensor]:
+        if tf.inside_function():
+            return super().get_metrics_result()
+        return self._traced("result", super().get_metrics_result)()
+
+    def make_train_function(self, force: bool = False) -> Callable[..., Any]:
+        # A trace that creates variables is made twice, so the optimizer's come first.
+        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        with self.distribute_strategy.scope():
+            build = getattr(optimizer, "_create_all_weights", None) or optimizer.build
+            build(self.trainable_variables)
+        return super().make_train_function(force)
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> tf.keras.callbacks.History:
+        keras3.refuse(kwargs.get("callbacks"))
+        x, kwargs["steps_per_epoch"] = self._endless(x, kwargs.get("steps_per_epoch"))
+        validation = kwargs.get("validation_data")
+        if validation is not None:
+            validation = _first_steps(validation, kwargs.get("validation_steps"), self._replicas)
+            kwargs["validation_data"], kwargs["validation_steps"] = self._endless(validation)
+        try:
+            return super().fit(x, *args, **kwargs)
+        finally:
+            self._functions.pop("validation iterator", None)
+            vars(self).pop("_eval_data_handler", None)
+
+    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("_use_cached_eval_dataset"):
+            return self._validate(x, kwargs["callbacks"])
+        keras3.refuse(kwargs.get("callbacks"))
+        x, kwargs["steps"] = self._endless(_first_steps(x, kwargs.get("steps"), self._replicas))
+        return super().evaluate(x, *args, **kwargs)
+
+    def _validate(self, dataset: Any, callbacks: tf.keras.callbacks.CallbackList) -> dict:
+        if "validation iterator" not in self._functions:
+            self._functions["validation iterator"] = iter(dataset)
+            self.make_test_function()
+        handler = self._eval_data_handler
+        callbacks.on_test_begin()
+        self.reset_metrics()
+        for step in handler.steps():
+            callbacks.on_test_batch_begin(step)
+            logs = self.test_function(self._functions["validation iterator"])
+            callbacks.on_test_batch_end(step + handler.step_increment, logs)
+        if self._replicas > 1:
+            logs = self.get_metrics_result()
+        logs = {name: value.numpy().tolist() for name, value in logs.items()}
+        callbacks.on_test_end(logs)
+        return logs
+
+    def predict(self, x: Any, *_: Any, steps: int | None = None, **__: Any) -> np.ndarray:
+        """The rows for a GraphTensor, or a list or dataset of them or of examples, less padding.
+
+        It runs on one device and shows no progress.
+        """
+        batches: Iterable[Any] = [x] if isinstance(x, tfgnn.GraphTensor | tuple) else x
+        predict = self._traced("predict", self.predict_step)
+        results = [
+            np.asarray(predict(self.predict_input(batch[0] if isinstance(batch, tuple) else batch)))
+            for batch in (batches if steps is None else _first_steps(x, steps, 1))
+        ]
+        return np.concatenate(results)
+
+    def predict_input(self, graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
+        """What happens to a graph before the traced part of `predict`."""
+        return graph
+
+    @property
+    def _replicas(self) -> int:
+        return self.distribute_strategy.num_replicas_in_sync
+
+    def _endless(self, dataset: Any, steps: int | None = None) -> tuple[Any, int | None]:
+        """The dataset repeated, so that one iterator serves all epochs, and an epoch's steps."""
+        if isinstance(dataset, tf.distribute.DistributedDataset):
+            return dataset, steps
+        _check_examples(dataset)
+        batches = int(dataset.cardinality())
+        if batches == tf.data.INFINITE_CARDINALITY:
+            if steps is None:
+                raise InputError("An endless dataset needs a number of steps.")
+        else:
+            if batches == tf.data.UNKNOWN_CARDINALITY:
+                batches = int(dataset.reduce(0, lambda count, _: count + 1))
+            if not batches:
+                raise InputError("The dataset is empty.")
+            missing = -batches % self._replicas
+            dataset = _with_filler(dataset, batches, missing).repeat()
+            steps = steps or (batches + missing) // self._replicas
+        if self._replicas == 1:
+            return dataset, steps
+        # A strategy cannot split a merged graph, so replicas take whole elements in turn.
+        shards = self.distribute_strategy.distribute_datasets_from_function(
+            lambda context: dataset.shard(context.num_input_pipelines, context.input_pipeline_id)
+        )
+        return shards, steps
+
+
+def _check_examples(dataset: Any) -> None:
+    spec = getattr(dataset, "element_spec", None)
+    if not (isinstance(spec, tuple) and isinstance(spec[0], tfgnn.GraphTensorSpec)):
+        raise InputError(
+            "Expected a tf.data.Dataset of (graph, labels, weights), such as `data.train`, "
+            f"not {type(dataset).__name__}."
+        )
+
+
+def _first_steps(dataset: Any, steps: int | None, replicas: int) -> Any:
+    can_take = isinstance(dataset, tf.data.Dataset)
+    return dataset.take(steps * replicas) if steps and can_take else dataset
+
+
+def _with_filler(dataset: tf.data.Dataset, batches: int, missing: int) -> tf.data.Dataset:
+    """Follows the last batch with weightless copies: a replica left without one would hang."""
+    if not missing:
+        return dataset
+
+    def copies(number: tf.Tensor, example: tuple) -> tf.data.Dataset:
+        graph, labels, weights = tf.keras.utils.unpack_x_y_sample_weight(example)
+        weights = tf.ones(tf.shape(labels)[:1]) if weights is None else weights
+        count = 1 + missing * tf.cast(number == batches - 1, tf.int64)
+        return tf.data.Dataset.range(count).map(
+            lambda copy: (graph, labels, weights * tf.cast(copy == 0, weights.dtype))
+        )
+
+    return dataset.enumerate().flat_map(copies)
