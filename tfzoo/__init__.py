@@ -13,23 +13,14 @@ __version__ = "0.1.0"
 _keras2.select()
 
 if TYPE_CHECKING:
-    from tfzoo import data
-    from tfzoo import graphs
-    from tfzoo import layers
-    from tfzoo import models
-    from tfzoo import ops
-    from tfzoo import serving
-    from tfzoo import tasks
-    from tfzoo import training
+    from tfzoo import data, graphs, layers, models, ops, plots, serving, tasks, training
     from tfzoo.data import load_dataset
     from tfzoo.errors import InputError
     from tfzoo.graphs import graph
-    from tfzoo.serving import export
-    from tfzoo.serving import load_model
-    from tfzoo.tasks import EarlyStopping
-    from tfzoo.tasks import create_model
+    from tfzoo.serving import export, load_model
+    from tfzoo.tasks import EarlyStopping, create_model
 
-_PACKAGES = ("data", "graphs", "layers", "models", "ops", "serving", "tasks", "training")
+_PACKAGES = ("data", "graphs", "layers", "models", "ops", "plots", "serving", "tasks", "training")
 _HOMES = {
     "EarlyStopping": "tasks",
     "InputError": "errors",

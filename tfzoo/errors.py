@@ -54,3 +54,11 @@ def check_rate(**values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, int | float) or not 0 <= value < 1:
             raise InputError(f"{name} must be at least 0 and below 1, not {value!r}.")
+
+
+def check_format(what: object, found: int, newest: int) -> None:
+    """Raises for something stored by a later release."""
+    if found > newest:
+        raise InputError(
+            f"{what} has format version {found}, and this tfzoo reads up to {newest}: upgrade it."
+        )

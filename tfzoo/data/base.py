@@ -3,6 +3,8 @@
 import abc
 import dataclasses
 import functools
+import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.splits import Split
+from tfzoo.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -56,6 +59,26 @@ class Data(abc.ABC):
     @functools.cached_property
     def test(self) -> tf.data.Dataset:
         return self.examples(self.split.test)
+
+    def for_model(self, spec: graphs.DataSpec) -> "Data":
+        """This data as a trained model reads it: with the encoders that were fitted for that."""
+        ours, theirs = self.spec.target.names, spec.target.names
+        if self.spec.task != spec.task or ours != theirs:
+            raise InputError(
+                f"The model has a {spec.task} task on {list(theirs[:10])}, "
+                f"and this data a {self.spec.task} task on {list(ours[:10])}."
+            )
+        return dataclasses.replace(self, spec=spec)
+
+    def fingerprint(self) -> str:
+        """Changes when the data does, so that a run is never resumed on other data."""
+        digest = zlib.crc32(json.dumps(self.spec.to_json(), sort_keys=True).encode())
+        tensors = tf.nest.flatten(self.graph, expand_composites=True)
+        for part in (self.labels, *vars(self.split).values(), *tensors):
+            is_text = tf.is_tensor(part) and part.dtype == tf.string
+            numbers = tf.strings.to_hash_bucket_fast(part, 2**62) if is_text else part
+            digest = zlib.crc32(np.ascontiguousarray(numbers).data, digest)
+        return f"{digest:08x}"
 
     def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
         """The final metrics on "validation" or "test"."""

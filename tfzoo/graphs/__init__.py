@@ -5,6 +5,7 @@ from tfzoo.graphs.batching import GraphCollection, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
 from tfzoo.graphs.features import (
     edge_weight,
+    from_dense_matrix,
     from_sparse_matrix,
     has_states,
     size,

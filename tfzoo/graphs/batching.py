@@ -60,7 +60,10 @@ class GraphCollection:
         for name, edges in self.merged.edge_sets.items():
             sizes, starts = (tf.gather(t, which) for t in (edges.sizes, self._edge_starts[name]))
             ranges = tf.ragged.range(starts, starts + sizes)
-            rows, graph_of = ranges.values, ops.segment.ids_from_sizes(sizes, tf.size(ranges.values))
+            rows, graph_of = (
+                ranges.values,
+                ops.segment.ids_from_sizes(sizes, tf.size(ranges.values)),
+            )
             source, target = (
                 (nodes, tf.gather(index, rows) + tf.gather(shifts[nodes], graph_of))
                 for _, (nodes, index) in sorted(edges.adjacency.get_indices_dict().items())

@@ -119,6 +119,8 @@ def with_static_sizes(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     edge_sets = {}
     for name, edges in graph.edge_sets.items():
         ends = edges.adjacency.get_indices_dict()
-        edge_sets[name] = edge_set(ends[tfgnn.SOURCE], ends[tfgnn.TARGET], edges.features, edges.sizes)
+        edge_sets[name] = edge_set(
+            ends[tfgnn.SOURCE], ends[tfgnn.TARGET], edges.features, edges.sizes
+        )
     context = tfgnn.Context.from_fields(sizes=graph.context.sizes, features=graph.context.features)
     return tfgnn.GraphTensor.from_pieces(context, node_sets, edge_sets)

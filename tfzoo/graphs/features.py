@@ -44,6 +44,14 @@ def from_sparse_matrix(matrix: scipy.sparse.sparray) -> dict[str, tf.RaggedTenso
     return sparse_features(ids, tf.constant(csr.data), csr.shape[1])
 
 
+def from_dense_matrix(x: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+    """The two features for node states that are mostly zero."""
+    at = tf.where(x)
+    counts = ops.segment.reduce(tf.ones_like(at[:, 0]), at[:, 0], ops.rows(x), is_sorted=True)
+    ids = tf.RaggedTensor.from_row_lengths(at[:, 1], counts, validate=False)
+    return sparse_features(ids, tf.gather_nd(x, at), x.shape[1])
+
+
 def has_states(piece: Piece | tfgnn.Context, feature: str = tfgnn.HIDDEN_STATE) -> bool:
     """Whether the feature is there, in either form."""
     return feature in piece.features or sparse_width(piece.features, feature) is not None

@@ -25,7 +25,9 @@ class BatchNorm(Layer):
 
     def build(self, input_shape: tf.TensorShape) -> None:
         shape = [input_shape[-1]]
-        self.gamma = self.add_weight("gamma", shape, initializer="ones", experimental_autocast=False)
+        self.gamma = self.add_weight(
+            "gamma", shape, initializer="ones", experimental_autocast=False
+        )
         self.beta = self.add_weight("beta", shape, initializer="zeros", experimental_autocast=False)
         state = {
             "trainable": False,

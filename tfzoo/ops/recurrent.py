@@ -17,13 +17,15 @@ def lstm_aggregate(
     `t` are a prefix, and nothing is padded.
 
     Args:
-      gates: `[senders, 4 * width]`: each sender's input to the gates, in Keras's order (i, f, c, o).
+      gates: `[senders, 4 * width]`: each sender's input to Keras's gates (i, f, c, o).
       recurrent_kernel: `[width, 4 * width]`.
       adjacency: The edges.
       shuffle: Whether to read senders in random order, or by ascending number.
     """
     if in_xla():
-        raise InputError("The LSTM aggregator's shapes depend on the degrees, so XLA cannot run it.")
+        raise InputError(
+            "The LSTM aggregator's shapes depend on the degrees, so XLA cannot run it."
+        )
     kernel = tf.cast(recurrent_kernel, gates.dtype)
     width = kernel.shape[0]
     edges = adjacency.sorted()

@@ -3,7 +3,8 @@
 from tfzoo._discovery import import_submodules
 from tfzoo.tasks.early_stopping import EarlyStopping
 from tfzoo.tasks.heads.base import HEADS, Head
-from tfzoo.tasks.model import GraphModel, create_model
+from tfzoo.tasks.loops import local_value
+from tfzoo.tasks.model import GraphModel, create_model, precision
 from tfzoo.tasks.objectives import Objective, lower_is_better
 
 import_submodules(__name__)

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfzoo.errors import InputError, check_choice
+from tfzoo.tasks.loops import local_value
 from tfzoo.tasks.objectives import lower_is_better
 
 
@@ -22,18 +23,18 @@ class EarlyStopping(tf.keras.callbacks.Callback):
         super().__init__()
         self.monitor, self.patience = monitor, patience
         self.best_epoch, self.best = -1, (-math.inf, -math.inf)
-        self.best_weights: list[tf.Tensor] = []
+        self.best_weights: dict[str, tf.Tensor] = {}
         self._resuming = False
 
-    def resume(self, epoch: int, best: tuple[float, float], weights: list[tf.Tensor]) -> None:
+    def resume(self, epoch: int, best: tuple[float, float], weights: dict[str, tf.Tensor]) -> None:
         """Starts the next `fit` from an earlier one's best."""
         self.best_epoch, self.best, self.best_weights, self._resuming = epoch, best, weights, True
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.monitor = self.monitor or f"val_{self.model.head.objective.monitor}"
-        self._weights = self.model.weights
+        self._weights = self.model.named_weights()
         if not self._resuming:
-            self.best_epoch, self.best, self.best_weights = -1, (-math.inf, -math.inf), []
+            self.best_epoch, self.best, self.best_weights = -1, (-math.inf, -math.inf), {}
         self._resuming = False
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -46,7 +47,7 @@ class EarlyStopping(tf.keras.callbacks.Callback):
         if score > self.best and all(map(math.isfinite, score)):
             self.best_epoch, self.best = epoch, score
             # Reading shares the buffer; it is copied only when the next step writes.
-            self.best_weights = [tf.identity(weight) for weight in self._weights]
+            self.best_weights = {name: local_value(w) for name, w in self._weights.items()}
         elif self.is_out_of_patience(epoch):
             self.model.stop_training = True
 
@@ -61,5 +62,6 @@ class EarlyStopping(tf.keras.callbacks.Callback):
 
     def restore(self) -> None:
         """Gives the model the best weights so far."""
-        for weight, value in zip(self.model.weights, self.best_weights, strict=False):
-            weight.assign(value)
+        weights = self.model.named_weights()
+        for name, value in self.best_weights.items():
+            weights[name].assign(value)

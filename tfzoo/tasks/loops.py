@@ -4,6 +4,7 @@ Keras makes new iterators for each epoch and each validation, and reads its metr
 On a small graph that costs several times the step itself.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -27,6 +28,8 @@ class GraphLoops(tf.keras.Model):
         if self.run_eagerly:
             return function
         if name not in self._functions:
+            # As a partial, it does not count other models' traces towards a retracing warning.
+            function = functools.partial(function)
             self._functions[name] = tf.function(function, autograph=False, reduce_retracing=True)
         return self._functions[name]
 
@@ -53,10 +56,11 @@ class GraphLoops(tf.keras.Model):
         if validation is not None:
             validation = _first_steps(validation, kwargs.get("validation_steps"), self._replicas)
             kwargs["validation_data"], kwargs["validation_steps"] = self._endless(validation)
+        self._select("train_function", x)
         try:
             return super().fit(x, *args, **kwargs)
         finally:
-            self._functions.pop("validation iterator", None)
+            self._functions.pop("validation", None)
             vars(self).pop("_eval_data_handler", None)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -64,18 +68,30 @@ class GraphLoops(tf.keras.Model):
             return self._validate(x, kwargs["callbacks"])
         keras3.refuse(kwargs.get("callbacks"))
         x, kwargs["steps"] = self._endless(_first_steps(x, kwargs.get("steps"), self._replicas))
+        self._select("test_function", x)
         return super().evaluate(x, *args, **kwargs)
 
+    def _select(self, name: str, dataset: Any) -> Callable[..., Any]:
+        """Gives Keras a "train_function" or "test_function" that only sees this element spec.
+
+        Keras would loosen a second spec to fit both. TF-GNN encodes loose and exact sizes
+        differently, so that trace could not read its iterator.
+        """
+        key = (name, repr(dataset.element_spec))
+        setattr(self, name, self._functions.get(key))
+        self._functions[key] = getattr(self, f"make_{name}")()
+        return self._functions[key]
+
     def _validate(self, dataset: Any, callbacks: tf.keras.callbacks.CallbackList) -> dict:
-        if "validation iterator" not in self._functions:
-            self._functions["validation iterator"] = iter(dataset)
-            self.make_test_function()
+        if "validation" not in self._functions:
+            self._functions["validation"] = self._select("test_function", dataset), iter(dataset)
+        test_function, iterator = self._functions["validation"]
         handler = self._eval_data_handler
         callbacks.on_test_begin()
         self.reset_metrics()
         for step in handler.steps():
             callbacks.on_test_batch_begin(step)
-            logs = self.test_function(self._functions["validation iterator"])
+            logs = test_function(iterator)
             callbacks.on_test_batch_end(step + handler.step_increment, logs)
         if self._replicas > 1:
             logs = self.get_metrics_result()
@@ -100,6 +116,10 @@ class GraphLoops(tf.keras.Model):
         """What happens to a graph before the traced part of `predict`."""
         return graph
 
+    def steps_in(self, dataset: tf.data.Dataset) -> int:
+        """How many steps one epoch over `dataset` takes."""
+        return -(-_batches(dataset) // self._replicas)
+
     @property
     def _replicas(self) -> int:
         return self.distribute_strategy.num_replicas_in_sync
@@ -109,13 +129,11 @@ class GraphLoops(tf.keras.Model):
         if isinstance(dataset, tf.distribute.DistributedDataset):
             return dataset, steps
         _check_examples(dataset)
-        batches = int(dataset.cardinality())
+        batches = _batches(dataset)
         if batches == tf.data.INFINITE_CARDINALITY:
             if steps is None:
                 raise InputError("An endless dataset needs a number of steps.")
         else:
-            if batches == tf.data.UNKNOWN_CARDINALITY:
-                batches = int(dataset.reduce(0, lambda count, _: count + 1))
             if not batches:
                 raise InputError("The dataset is empty.")
             missing = -batches % self._replicas
@@ -128,6 +146,21 @@ class GraphLoops(tf.keras.Model):
             lambda context: dataset.shard(context.num_input_pipelines, context.input_pipeline_id)
         )
         return shards, steps
+
+
+def local_value(variable: tf.Variable) -> tf.Tensor:
+    """A snapshot in the variable's own type, for which no other worker has to take part."""
+    variable = getattr(variable, "_variable", variable)  # Under mixed precision.
+    copies = (
+        variable.values if isinstance(variable, tf.distribute.DistributedValues) else [variable]
+    )
+    return copies[0].read_value()
+
+
+def _batches(dataset: tf.data.Dataset) -> int:
+    if dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
+        return int(dataset.reduce(0, lambda count, _: count + 1))
+    return int(dataset.cardinality())
 
 
 def _check_examples(dataset: Any) -> None:

@@ -1,7 +1,8 @@
 """A backbone and a task's head as one Keras model."""
 
+import contextlib
 import fnmatch
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -31,6 +32,17 @@ def create_model(name: str, data: Any, **options: Any) -> "GraphModel":
     if not isinstance(spec, graphs.DataSpec):
         raise InputError(f"create_model needs data with labels, not a {type(data).__name__}.")
     return GraphModel(name, spec, options)
+
+
+@contextlib.contextmanager
+def precision(policy: str) -> Iterator[None]:
+    """Models made meanwhile take this Keras policy, such as "mixed_float16"."""
+    before = tf.keras.mixed_precision.global_policy()
+    tf.keras.mixed_precision.set_global_policy(policy)
+    try:
+        yield
+    finally:
+        tf.keras.mixed_precision.set_global_policy(before)
 
 
 @tf.keras.saving.register_keras_serializable("tfzoo")
@@ -167,7 +179,9 @@ class GraphModel(GraphLoops):
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> "GraphModel":
-        options = {k: tf.keras.saving.deserialize_keras_object(v) for k, v in config["options"].items()}
+        options = {
+            k: tf.keras.saving.deserialize_keras_object(v) for k, v in config["options"].items()
+        }
         return cls(config["model"], graphs.DataSpec.from_json(config["spec"]), options)
 
     def get_build_config(self) -> None:

@@ -1,6 +1,7 @@
 """The TFDS builder that every named data set is."""
 
 import abc
+import contextlib
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -60,8 +61,11 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def load(self) -> tfgnn.GraphTensor:
         """Prepares the data if need be, and returns what `read` gave."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self._folder / "lock"):
-            self.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        tfds.disable_progress_bar()
+        with filelock.FileLock(self._folder / "lock"), contextlib.redirect_stdout(None):
+            self.download_and_prepare(
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+            )
         files = [str(path) for path in self.info.splits["graphs"].filepaths]
         (records,) = tf.data.TFRecordDataset(files).batch(self.info.splits["graphs"].num_examples)
         stored = tf.io.parse_example(records, _RECORD)

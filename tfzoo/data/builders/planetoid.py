@@ -30,7 +30,9 @@ class Planetoid(GraphBuilder):
         commit = "master" if self.dataset == "pubmed" else "af6abf4"
         names = {key: f"ind.{self.dataset}.{key}" for key in (*_PICKLES, "test.index")}
         return {
-            key: pinned(f"{self.dataset}/{name}", github("kimiyoung/planetoid", commit, f"data/{name}"))
+            key: pinned(
+                f"{self.dataset}/{name}", github("kimiyoung/planetoid", commit, f"data/{name}")
+            )
             for key, name in names.items()
         }
 

@@ -55,11 +55,11 @@ class Head(layers.Layer, abc.ABC):
     def extra_signatures(
         self, model: tf.keras.Model, request: Any
     ) -> dict[str, tuple[Callable[..., dict[str, tf.Tensor]], dict[str, tf.TensorSpec]]]:
-        """More signatures for the export: name -> (function of named tensors, their specs).
+        """More signatures for the export: name -> (function of a dict of tensors, their specs).
 
         Args:
           model: The float32 copy that is being exported.
-          request: A `serving.Request`, whose `specs` and `to_graph` describe the graph.
+          request: A `serving.Request` for one bare graph; see its `specs` and `to_graph`.
         """
         return {}
 

@@ -1,0 +1,3 @@
+"""Pictures, each returned as a Matplotlib figure."""
+
+from tfzoo.plots.curves import learning_curves

@@ -1,0 +1,82 @@
+"""Writing the next version of a model."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+import tfzoo
+from tfzoo import _versions, graphs, tasks
+from tfzoo.errors import InputError
+from tfzoo.serving import card, examples, signatures, stored, wire
+
+
+def export(
+    model: tasks.GraphModel,
+    path: str | os.PathLike[str],
+    *,
+    recipe: Mapping[str, Any] | None = None,
+    metrics: Mapping[str, Any] | None = None,
+) -> Path:
+    """Saves `model` under the next number in `path`, and returns that folder.
+
+    The result needs neither tfzoo nor TF-GNN to load. A server never sees it half written.
+
+    Args:
+      model: From `create_model` or `load_model`.
+      path: What TF Serving calls the model's base path.
+      recipe: The config that trained it, for the card.
+      metrics: Its scores, for the card.
+    """
+    if not isinstance(model, tasks.GraphModel):
+        raise InputError(
+            f"export takes a model from create_model, not a {type(model).__name__}. Register a "
+            "layer of your own in tfzoo.layers.CONVS, or save with tf.saved_model.save."
+        )
+    served = _plain_copy(model)
+    manifest = {
+        "format_version": stored.FORMAT_VERSION,
+        "tfzoo_version": tfzoo.__version__,
+        "model": model.get_config(),
+        "recipe": recipe,
+        "metrics": metrics,
+    }
+    functions, graph = signatures.signatures(served), signatures.example_graph(served)
+    inputs = {name: form.from_graph(graph) for name, form in signatures.requests(served).items()}
+    inputs[signatures.EXAMPLES] = {signatures.EXAMPLES: tf.constant([examples.serialize(graph)])}
+    request = wire.rest_request(signatures.DEFAULT, inputs[signatures.DEFAULT])
+    texts = {
+        "tfzoo.json": json.dumps(manifest, indent=1),
+        "example_request.json": request,
+        "MODEL_CARD.md": card.write(served, manifest, functions),
+    }
+    base = Path(path).expanduser()
+    with _versions.new_version(base) as folder:
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(stored.weights_of(served), str(folder), functions, options)
+        extra = folder / stored.EXTRA
+        extra.mkdir()
+        for name, text in texts.items():
+            (extra / name).write_text(text + "\n", encoding="utf-8")
+        tfgnn.write_schema(graphs.schema_of(graph), str(extra / "graph_schema.pbtxt"))
+        with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as records:
+            for name, tensors in inputs.items():
+                records.write(wire.warmup_record(name, tensors))
+    return _versions.versions(base)[-1]
+
+
+def _plain_copy(model: tasks.GraphModel) -> tasks.GraphModel:
+    """The same model in float32 on one device, however it was trained."""
+    with tasks.precision("float32"):
+        copy = tasks.GraphModel(model.name, model.spec, model.options)
+    weights = model.named_weights()
+    for name, weight in copy.named_weights().items():
+        value = tasks.local_value(weights[name])
+        if not tf.reduce_all(tf.math.is_finite(tf.cast(value, tf.float32))):
+            raise InputError(f"The weight {name} is not finite, so there is no model to export.")
+        weight.assign(tf.cast(value, weight.dtype))
+    return copy

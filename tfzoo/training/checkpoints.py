@@ -1,0 +1,132 @@
+"""Saving a run as it goes, so that the same command continues it after a kill."""
+
+import contextlib
+import json
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from tfzoo import _versions, tasks
+from tfzoo.errors import check_format
+
+FORMAT_VERSION = 1
+_TENSORS, _PROGRESS = "variables", "progress.json"
+
+
+class Checkpoints(tf.keras.callbacks.Callback):
+    """Keeps the newest weights, optimizer state, history and best epoch in `folder`.
+
+    Attributes:
+      history: The logs of each finished epoch.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        model: tasks.GraphModel,
+        stopping: tasks.EarlyStopping,
+        seconds: float,
+        is_chief: bool = True,
+    ) -> None:
+        super().__init__()
+        self._supports_tf_logs = True
+        self.folder, self.model, self.stopping, self.seconds = folder, model, stopping, seconds
+        self.is_chief = is_chief
+        stopping.set_model(model)
+        self.history: list[dict[str, float]] = []
+        self._saved_at, self._signal = time.monotonic(), 0
+
+    def _variables(self) -> dict[str, tf.Variable]:
+        self.model.make_train_function()
+        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        variables = {"optimizer/iterations": optimizer.iterations}
+        for name, weight in self.model.named_weights().items():
+            variables[f"weights/{name}"] = weight
+            for slot in optimizer.get_slot_names() if weight.trainable else ():
+                variables[f"optimizer/{slot}/{name}"] = optimizer.get_slot(weight, slot)
+        return variables
+
+    def save(self) -> None:
+        """Adds a checkpoint, and only then removes the older ones."""
+        self._saved_at = time.monotonic()
+        tensors = {name: tasks.local_value(v) for name, v in self._variables().items()}
+        is_finite = (
+            tf.reduce_all(tf.math.is_finite(tf.cast(t, tf.float32))) for t in tensors.values()
+        )
+        if not (self.is_chief and all(is_finite)):
+            return
+        tensors.update({f"best/{name}": t for name, t in self.stopping.best_weights.items()})
+        progress = {
+            "format_version": FORMAT_VERSION,
+            "history": self.history,
+            "best_epoch": self.stopping.best_epoch,
+            "best": self.stopping.best,
+        }
+        with _versions.new_version(self.folder) as draft:
+            tf.raw_ops.SaveV2(
+                prefix=str(draft / _TENSORS),
+                tensor_names=list(tensors),
+                shape_and_slices=[""] * len(tensors),
+                tensors=list(tensors.values()),
+            )
+            (draft / _PROGRESS).write_text(json.dumps(progress))
+        for older in _versions.versions(self.folder)[:-1]:
+            shutil.rmtree(older)
+
+    def restore(self) -> bool:
+        """Continues from the newest checkpoint, if there is one."""
+        if not (saved := _versions.versions(self.folder)):
+            return False
+        progress = json.loads((saved[-1] / _PROGRESS).read_text())
+        check_format(saved[-1], progress["format_version"], FORMAT_VERSION)
+        reader = tf.train.load_checkpoint(str(saved[-1] / _TENSORS))
+        for name, variable in self._variables().items():
+            variable.assign(reader.get_tensor(name))
+        names = self.model.named_weights() if progress["best_epoch"] >= 0 else ()
+        best = {name: reader.get_tensor(f"best/{name}") for name in names}
+        self.stopping.resume(progress["best_epoch"], tuple(progress["best"]), best)
+        self.history = progress["history"]
+        return True
+
+    @contextlib.contextmanager
+    def saving_on_signals(self) -> Iterator[None]:
+        """Meanwhile SIGTERM and Ctrl-C wait for the step, save, and then end the process."""
+        is_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGTERM, signal.SIGINT) if is_main else ()
+        before = {number: signal.signal(number, self._note) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+        self._save_if_due()
+
+    def _note(self, number: int, frame: Any) -> None:
+        self._signal = number
+        # A second signal does not wait.
+        signal.signal(number, signal.SIG_DFL)
+
+    def _save_if_due(self) -> None:
+        if self._signal or time.monotonic() - self._saved_at >= self.seconds:
+            self.save()
+        if self._signal == signal.SIGINT:
+            raise KeyboardInterrupt
+        if self._signal:
+            raise SystemExit(128 + self._signal)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        # An epoch that is cut short starts again, from the weights that it had reached.
+        if batch + 1 < self.params["steps"]:
+            self._save_if_due()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.history.append({name: float(value) for name, value in logs.items()})
+        if self.model.stop_training or epoch + 1 == self.params["epochs"]:
+            self.save()
+        self._save_if_due()

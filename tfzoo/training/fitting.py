@@ -1,0 +1,105 @@
+"""Training as a config says, in memory. Runs, searches and benchmarks all come through here."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+from ml_collections import ConfigDict
+
+from tfzoo import data as datasets
+from tfzoo import tasks
+from tfzoo.errors import InputError
+from tfzoo.training.config import plain
+
+Scores = dict[str, dict[str, float]]
+
+_OPTIMIZERS = {
+    "adam": tf.keras.optimizers.legacy.Adam,
+    "rmsprop": tf.keras.optimizers.legacy.RMSprop,
+    "sgd": tf.keras.optimizers.legacy.SGD,
+}
+# More steps to a call save little, and a signal waits for the call to end.
+_STEPS_PER_EXECUTION = 32
+
+
+def load_data(config: ConfigDict, data_dir: str | os.PathLike[str] | None = None) -> datasets.Data:
+    """The data that `config.data` names."""
+    return datasets.load_dataset(data_dir=data_dir, **plain(config.data))
+
+
+def build_model(config: ConfigDict, data: datasets.Data, seed: int = 0) -> tasks.GraphModel:
+    """A new compiled model. It seeds Python, NumPy and TensorFlow."""
+    train = plain(config.train)
+    tf.keras.utils.set_random_seed(seed)
+    rates = {key: train[key] for key in ("learning_rate", "weight_decay") if train[key] is not None}
+    precision = train["precision"]
+    with tasks.precision(precision if precision == "float32" else f"mixed_{precision}"):
+        model = tasks.create_model(data=data, **{**plain(config.model), **rates})
+    rate, steps = model.options["learning_rate"], model.steps_in(data.train)
+    if train["schedule"] == "cosine":
+        rate = tf.keras.optimizers.schedules.CosineDecay(rate, train["epochs"] * steps)
+    model.compile(
+        _OPTIMIZERS[train["optimizer"]](rate, global_clipnorm=train["clip_norm"] or None),
+        steps_per_execution=train["steps_per_execution"] or min(steps, _STEPS_PER_EXECUTION),
+        jit_compile=train["xla"],
+    )
+    return model
+
+
+class StopOnNonFiniteLoss(tf.keras.callbacks.Callback):
+    """Unlike Keras's TerminateOnNaN it raises, so that nothing is saved or exported after it."""
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            raise InputError(
+                f"The loss became {logs['loss']} in epoch {epoch + 1}. "
+                "Lower train.learning_rate, or set train.clip_norm."
+            )
+
+
+def early_stopping(config: ConfigDict) -> tasks.EarlyStopping:
+    """The callback that chooses the epoch."""
+    monitor = config.train.monitor
+    return tasks.EarlyStopping(
+        monitor and f"val_{monitor.removeprefix('val_')}", config.train.patience
+    )
+
+
+def fit(
+    config: ConfigDict,
+    data: datasets.Data,
+    model: tasks.GraphModel,
+    callbacks: Sequence[tf.keras.callbacks.Callback],
+    initial_epoch: int = 0,
+) -> None:
+    """Keras's `fit`, validating as often as the config says and after the last epoch."""
+    epochs, every = config.train.epochs, config.train.validate_every
+    model.fit(
+        data.train,
+        validation_data=data.validation,
+        validation_freq=[*range(every, epochs, every), epochs] if every > 1 else 1,
+        epochs=epochs,
+        initial_epoch=initial_epoch,
+        callbacks=[StopOnNonFiniteLoss(), *callbacks],
+        verbose=0,
+    )
+
+
+def fit_model(
+    config: ConfigDict,
+    data: datasets.Data,
+    seed: int = 0,
+    callbacks: Sequence[tf.keras.callbacks.Callback] = (),
+) -> tasks.GraphModel:
+    """A model with the weights of its best epoch on the validation data. It writes no files."""
+    model = build_model(config, data, seed)
+    fit(config, data, model, [early_stopping(config), *callbacks])
+    return model
+
+
+def scores(data: datasets.Data, model: tasks.GraphModel) -> Scores:
+    """The metrics of the validation part and, if there is one, the test part."""
+    parts = [part for part in ("validation", "test") if len(getattr(data.split, part))]
+    return {part: {k: float(v) for k, v in data.score(model, part).items()} for part in parts}
