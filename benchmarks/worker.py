@@ -13,6 +13,8 @@ import numpy as np
 from benchmarks.row import Work
 
 ROUNDS = 3
+# Past this, what a call costs whatever its length is too small to be worth cancelling.
+LONG_SECONDS = 1.5
 
 
 def _seconds(work: Work, repeats: int) -> float:
@@ -27,19 +29,29 @@ def _megabytes(field: str) -> float:
     return int(kilobytes) / 1024
 
 
-def main(suite: str, name: str, library: str, mode: str, arrays_file: str) -> None:
+def _marginal_seconds(work: Work, repeats: int, to_beat: float) -> float:
+    once = _seconds(work, 1)
+    if once > LONG_SECONDS and once > 1.5 * to_beat:
+        return once
+    once = min(once, _seconds(work, 1))
+    if once > LONG_SECONDS:
+        return once
+    longer = statistics.median(_seconds(work, 1 + repeats) for _ in range(ROUNDS))
+    return (longer - once) / repeats
+
+
+def main(
+    suite: str, name: str, library: str, mode: str, arrays_file: str, to_beat_ms: str = "inf"
+) -> None:
     rows = importlib.import_module(f"benchmarks.suites.{suite}").ROWS
     row = next(row for row in rows if row.name == name)
     contender = importlib.import_module(f"benchmarks.suites.{suite}.on_{library}")
-    imported = _megabytes("VmRSS")
+    imported, start = _megabytes("VmRSS"), time.perf_counter()
     work = getattr(contender, row.function)(dict(np.load(arrays_file)), mode, **row.options)
-    first = _seconds(work, 1)
     work(1)
-    # What a call costs whatever its length (making an iterator, say) cancels out.
-    fixed = min(_seconds(work, 1) for _ in range(2))
-    longer = statistics.median(_seconds(work, 1 + row.repeats) for _ in range(ROUNDS))
+    first = time.perf_counter() - start
     result = {
-        "ms": 1000 * (longer - fixed) / row.repeats,
+        "ms": 1000 * _marginal_seconds(work, row.repeats, float(to_beat_ms) / 1000),
         "first_s": first,
         "peak_mb": _megabytes("VmHWM"),
         "imported_mb": imported,

@@ -4,6 +4,12 @@ from ml_collections import ConfigDict
 
 from tfzoo.training import recipe
 
+REPORT = {
+    "metric": "accuracy",
+    "protocol": "public split",
+    "published": "72.5 (Veličković et al. 2018)",
+}
+
 
 def get_config() -> ConfigDict:
     return recipe(

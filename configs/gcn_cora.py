@@ -4,6 +4,12 @@ from ml_collections import ConfigDict
 
 from tfzoo.training import recipe
 
+REPORT = {
+    "metric": "accuracy",
+    "protocol": "public split",
+    "published": "81.5 (Kipf and Welling 2017)",
+}
+
 
 def get_config() -> ConfigDict:
     return recipe(

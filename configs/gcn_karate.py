@@ -4,6 +4,8 @@ from ml_collections import ConfigDict
 
 from tfzoo.training import recipe
 
+REPORT = {"metric": "accuracy", "protocol": "11 / 8 / 15 members", "published": None}
+
 
 def get_config() -> ConfigDict:
     return recipe(

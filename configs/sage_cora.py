@@ -4,6 +4,8 @@ from ml_collections import ConfigDict
 
 from tfzoo.training import recipe
 
+REPORT = {"metric": "accuracy", "protocol": "public split", "published": "83.3 (DGL's example)"}
+
 
 def get_config() -> ConfigDict:
     return recipe(

@@ -1,6 +1,7 @@
 """List the models, data sets, recipes and pretrained models."""
 
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 from absl import flags
@@ -14,7 +15,7 @@ BASE = flags.DEFINE_string("base", "saved_models", "A folder of exported models.
 def main() -> None:
     _cli.start_tensorflow()
     manifests = Path(BASE.value).glob("*/[0-9]*/assets.extra/tfzoo.json")
-    sections = {
+    sections: dict[str, Iterable[str]] = {
         "Models": tfzoo.models.entries(),
         "Data sets": tfzoo.data.DATASETS,
         "Recipes": tfzoo.training.recipe_names(),

@@ -84,6 +84,19 @@ class Data(abc.ABC):
         """The final metrics on "validation" or "test"."""
         return model.evaluate(getattr(self, part), verbose=0, return_dict=True)
 
+    def trivial_scores(self) -> dict[str, dict[str, float]]:
+        """The test metrics of guesses that learn nothing, by the name of the guess."""
+        seen, truth = self.labels[self.split.train], self.labels[self.split.test]
+        if self.spec.target.kind == "values":
+            errors = truth - np.nanmean(seen, axis=0)
+            rmse, mae = np.sqrt(np.nanmean(errors**2)), np.nanmean(abs(errors))
+            return {"training mean": {"rmse": float(rmse), "mae": float(mae)}}
+        if self.spec.target.kind == "labels":
+            return {"constant": {"auc": 0.5}}
+        share = float(np.mean(truth == np.bincount(seen[seen >= 0]).argmax()))
+        macro_f1 = 2 * share / (1 + share) / len(np.unique(truth))
+        return {"most common class": {"accuracy": share, "macro_f1": macro_f1, "auc": 0.5}}
+
     def write_outputs(self, model: tf.keras.Model, workdir: Path) -> None:  # noqa: B027
         """Leaves what is particular to the task, such as a picture, after a run."""
 

@@ -5,6 +5,7 @@ A GraphTensor takes no SparseTensor, so a sparse feature `f` of width 1433 is tw
 """
 
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -15,7 +16,7 @@ from tfzoo import ops
 from tfzoo.errors import check_choice
 from tfzoo.graphs.names import WEIGHT
 
-Piece = tfgnn.NodeSet | tfgnn.EdgeSet
+Piece: TypeAlias = tfgnn.NodeSet | tfgnn.EdgeSet
 
 
 def sparse_names(width: int, feature: str = tfgnn.HIDDEN_STATE) -> tuple[str, str]:

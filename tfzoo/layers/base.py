@@ -2,9 +2,10 @@
 
 import contextlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -26,7 +27,7 @@ class Layer(tf.keras.layers.Layer):
         return layer
 
     def get_config(self) -> dict[str, Any]:
-        arguments = tf.keras.saving.serialize_keras_object(self._arguments)
+        arguments = serialized(self._arguments)
         accepted = inspect.signature(type(self).__init__).parameters.values()
         if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in accepted):
             return arguments
@@ -35,10 +36,31 @@ class Layer(tf.keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{k: tf.keras.saving.deserialize_keras_object(v) for k, v in config.items()})
+        return cls(**deserialized(config))
 
     @contextlib.contextmanager
     def creating_weights(self) -> Iterator[None]:
         """For weights made on first use: Keras's `build` sees no feature widths in a graph."""
         with tf.init_scope(), tf.name_scope(self.name):
             yield
+
+
+def serialized(value: Any) -> Any:
+    """Options as JSON. Keras's own function takes no plain values while it writes a SavedModel."""
+    if isinstance(value, Mapping):
+        return {key: serialized(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [serialized(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    is_plain = value is None or isinstance(value, str | int | float)
+    return value if is_plain else tf.keras.saving.serialize_keras_object(value)
+
+
+def deserialized(value: Any) -> Any:
+    """The inverse of `serialized`."""
+    if isinstance(value, Mapping) and "class_name" in value:
+        return tf.keras.saving.deserialize_keras_object(value)
+    if isinstance(value, Mapping):
+        return {key: deserialized(item) for key, item in value.items()}
+    return [deserialized(item) for item in value] if isinstance(value, list) else value

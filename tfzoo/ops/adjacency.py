@@ -87,13 +87,14 @@ class Adjacency:
     def in_degree(self) -> tf.Tensor:
         """How many edges each receiver has."""
         edges = self.sorted()
-        return edges.pool(edges.ones(tf.int32))
+        # A GPU has no sorted integer sum.
+        return tf.cast(edges.pool(edges.ones(tf.float64)), tf.int32)
 
     @per_trace
     def lacks_self_loop(self) -> tf.Tensor:
         """Which receivers do not send to themselves."""
         edges = self.sorted()
-        return edges.pool(tf.cast(edges.source == edges.target, tf.int32)) == 0
+        return edges.pool(tf.cast(edges.source == edges.target, tf.float32)) == 0
 
     @per_trace
     def with_self_loops(self) -> tuple["Adjacency", tf.Tensor]:

@@ -119,7 +119,7 @@ def _fused(
 
             order = csr.counting_sort(source, shape[1])
             row, column = tf.gather(source, order), tf.gather(target, order)
-            flipped = csr.coordinates(row, column), tf.reverse(shape, [0])
+            flipped = csr.coordinates(row, column), tf.stack([shape[1], shape[0]])
             g_heads = tf.unstack(g, axis=1)
             d_x = _by_head(*flipped, tf.gather(kept, order), g_heads)
             d_sender = _dot(x, _by_head(*flipped, tf.gather(v, order), g_heads))

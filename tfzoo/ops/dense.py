@@ -1,12 +1,14 @@
 """Row-wise operations on node states, which are dense, or sparse with sorted rows."""
 
+from typing import TypeAlias
+
 import tensorflow as tf
 
 from tfzoo.errors import check_choice
 from tfzoo.ops import segment
 from tfzoo.ops.product import product
 
-States = tf.Tensor | tf.SparseTensor
+States: TypeAlias = tf.Tensor | tf.SparseTensor
 
 
 def linear(x: States, kernel: tf.Tensor) -> tf.Tensor:

@@ -57,7 +57,7 @@ class Request:
         """(kind of set, set, feature or "#role") -> input name. Fixed names are taken first."""
         wanted = {("readout", key, ""): _readout_name(key) for key in ("seed", "source", "target")}
         wanted.update({("readout", key, ""): _readout_name(key) for key in self.readout})
-        own = {}
+        own: dict[tuple[str, str, str], str] = {}
         for kind, sets, roles in (
             ("nodes", self._node_sets, ("num_nodes", "graph_sizes")),
             ("edges", self._edge_sets, ("source", "target")),
@@ -203,7 +203,7 @@ class Request:
         features, sizes = self._of_length("edges", name, features, count), None
         if self.batched:
             # A GraphTensor lists each graph's edges together.
-            given = ops.Adjacency(source, target, *limits)
+            given = ops.Adjacency(source, target, limits[0], limits[1])
             source, target = given.sorted().source, given.sorted().target
             features = {key: given.sort(value) for key, value in features.items()}
             sending, receiving = (graphs.graph_ids(node_sets[s]) for s in sets)

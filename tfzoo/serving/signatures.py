@@ -73,5 +73,9 @@ def _traced(
     function: Callable[[Tensors], Tensors], specs: Mapping[str, tf.TensorSpec]
 ) -> tf.types.experimental.ConcreteFunction:
     named = {name: tf.TensorSpec.from_spec(spec, name) for name, spec in specs.items()}
-    traced = tf.function(lambda **tensors: function(tensors), autograph=False)
-    return traced.get_concrete_function(**named)
+
+    def signature(**tensors: tf.Tensor) -> Tensors:
+        # The C++ session feeds a tensor of any shape, whatever the signature says.
+        return function({k: tf.ensure_shape(v, named[k].shape) for k, v in tensors.items()})
+
+    return tf.function(signature, autograph=False).get_concrete_function(**named)

@@ -22,7 +22,7 @@ class GraphLoops(tf.keras.Model):
     def compile(self, *args: Any, **kwargs: Any) -> None:
         super().compile(*args, **kwargs)
         # Around Keras's attribute tracking, so that none of this is saved.
-        vars(self)["_functions"] = {}
+        self.__dict__["_functions"] = {}
 
     def _traced(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         if self.run_eagerly:
@@ -43,7 +43,7 @@ class GraphLoops(tf.keras.Model):
 
     def make_train_function(self, force: bool = False) -> Callable[..., Any]:
         # A trace that creates variables is made twice, so the optimizer's come first.
-        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         with self.distribute_strategy.scope():
             build = getattr(optimizer, "_create_all_weights", None) or optimizer.build
             build(self.trainable_variables)
@@ -61,7 +61,7 @@ class GraphLoops(tf.keras.Model):
             return super().fit(x, *args, **kwargs)
         finally:
             self._functions.pop("validation", None)
-            vars(self).pop("_eval_data_handler", None)
+            self.__dict__.pop("_eval_data_handler", None)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         if kwargs.get("_use_cached_eval_dataset"):

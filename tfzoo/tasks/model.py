@@ -10,6 +10,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, models, ops
 from tfzoo.errors import InputError, check_options, choose, parameter_names
+from tfzoo.layers.base import deserialized, serialized
 from tfzoo.tasks import keras3
 from tfzoo.tasks.heads.base import HEADS
 from tfzoo.tasks.loops import GraphLoops
@@ -62,7 +63,7 @@ class GraphModel(GraphLoops):
         keras3.refuse(options)
         defaults = {k: v for k, v in head.defaults.items() if k in known and k not in entry.preset}
         options = {**_TRAINING_DEFAULTS, **defaults, **options}
-        vars(self).update(spec=spec, options=options, entry=entry)
+        self.__dict__.update(spec=spec, options=options, entry=entry)
 
         self.head = head(spec, **{k: options[k] for k in for_head & options.keys()})
         chosen = {k: options[k] for k in for_backbone & options.keys()}
@@ -101,12 +102,12 @@ class GraphModel(GraphLoops):
         chosen.update({metric.name: metric for metric in added})
         loss = self.head.objective.loss if loss is None else tf.keras.losses.get(loss)
         loss = loss.call if isinstance(loss, tf.keras.losses.Loss) else loss
-        vars(self).update(_row_metrics=list(chosen.values()), _row_loss=loss)
-        vars(self)["_decays"] = self._weight_decays()
+        self.__dict__.update(_row_metrics=list(chosen.values()), _row_loss=loss)
+        self.__dict__["_decays"] = self._weight_decays()
 
     @property
     def metrics(self) -> list[tf.keras.metrics.Metric]:
-        return vars(self).get("_row_metrics", [])
+        return self.__dict__.get("_row_metrics", [])
 
     def _weight_decays(self) -> list[tuple[tf.Variable, float]]:
         decay = self.options["weight_decay"]
@@ -174,14 +175,12 @@ class GraphModel(GraphLoops):
         return outputs if is_real is None else tf.boolean_mask(outputs, is_real)
 
     def get_config(self) -> dict[str, Any]:
-        options = tf.keras.saving.serialize_keras_object(self.options)
+        options = serialized(self.options)
         return {"model": self.name, "spec": self.spec.to_json(), "options": options}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> "GraphModel":
-        options = {
-            k: tf.keras.saving.deserialize_keras_object(v) for k, v in config["options"].items()
-        }
+        options = deserialized(config["options"])
         return cls(config["model"], graphs.DataSpec.from_json(config["spec"]), options)
 
     def get_build_config(self) -> None:

@@ -1,6 +1,7 @@
 """Loss, metrics and decoding for each kind of target."""
 
 import abc
+from collections.abc import Callable
 
 import tensorflow as tf
 
@@ -90,7 +91,12 @@ class Values(Objective):
 
 def for_target(target: Target) -> Objective:
     """The usual objective of a kind of target."""
-    return {"class": OneClass, "labels": ManyLabels, "values": Values}[target.kind](target)
+    kinds: dict[str, Callable[[Target], Objective]] = {
+        "class": OneClass,
+        "labels": ManyLabels,
+        "values": Values,
+    }
+    return kinds[target.kind](target)
 
 
 def lower_is_better(metric: str) -> bool:

@@ -44,7 +44,7 @@ class Checkpoints(tf.keras.callbacks.Callback):
 
     def _variables(self) -> dict[str, tf.Variable]:
         self.model.make_train_function()
-        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        optimizer: Any = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
         variables = {"optimizer/iterations": optimizer.iterations}
         for name, weight in self.model.named_weights().items():
             variables[f"weights/{name}"] = weight

@@ -20,7 +20,7 @@ from tfzoo.data.files import RawFile, cache_dir, fetch
 from tfzoo.errors import InputError
 
 
-class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Stores graphs as TF-GNN examples. `as_dataset("graphs")` gives `{"id", "graph"}`.
 
     Stored graphs hold their labels and splits as features; loaders take those out. Each set of
@@ -85,7 +85,7 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         try:
             merged = self.read()
         except (ValueError, KeyError, IndexError) as error:
-            folder = os.path.commonpath(list(self.paths.values()) or ["."])
+            folder = os.path.commonpath(list(self.paths.values()) or [Path()])
             raise InputError(f"Cannot read {self.dataset} from {folder}: {error}") from error
         self.info.metadata["schema"] = text_format.MessageToString(graphs.schema_of(merged))
         return {"graphs": self._generate_examples(merged)}

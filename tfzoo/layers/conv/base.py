@@ -168,10 +168,11 @@ class Conv(Layer, abc.ABC):
                 f"and this graph has {widths['sender']}."
             )
         cast = {id(x): ops.cast(x, self.compute_dtype) for x in states.values() if x is not None}
-        return dataclasses.replace(inputs, **{k: cast.get(id(x)) for k, x in states.items()})
+        sender, receiver, edge = (cast.get(id(x)) for x in states.values())
+        return dataclasses.replace(inputs, sender=sender, receiver=receiver, edge=edge)
 
     def get_build_config(self) -> dict[str, int] | None:
-        return self._widths and dataclasses.asdict(self._widths)
+        return dataclasses.asdict(self._widths) if self._widths else None
 
     def build_from_config(self, config: dict[str, int]) -> None:
         if self._widths is None:

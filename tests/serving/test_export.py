@@ -1,0 +1,117 @@
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfzoo
+from tests.problems.nodes import node_problem, seed_row
+from tests.serving.loading import Refused, serve
+from tests.support import assert_close
+from tfzoo import serving
+from tfzoo.serving import examples
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    data = node_problem(sparse=True, weighted=True)
+    model = tfzoo.create_model("gcn", data, units=8)
+    return data, model, tfzoo.export(model, tmp_path_factory.mktemp("base"))
+
+
+def request(exported, signature="serving_default"):
+    data, model, _ = exported
+    tensors = serving.requests(model)[signature].from_graph(seed_row(data))
+    return {name: tensor.numpy() for name, tensor in tensors.items()}
+
+
+def ints(*values):
+    return np.array(values, np.int32)
+
+
+@pytest.mark.parametrize(
+    ("signature", "name", "change", "message"),
+    [
+        ("serving_default", "source", lambda v: v + 1, "source is out of range"),
+        ("serving_default", "target", lambda v: v - 1, "target is out of range"),
+        ("serving_default", "target", lambda v: v[1:], "target has the wrong length"),
+        ("serving_default", "weight", lambda v: v[1:], "weight has the wrong length"),
+        ("serving_default", "features", lambda v: v[:0], "out of range"),
+        ("serving_default", "features", lambda v: v[:, 1:], "not compatible"),
+        ("serving_default", "source", lambda v: v[:, None], "not compatible"),
+        ("seeds", "seeds", lambda _: ints(60), "seeds is out of range"),
+        ("sparse", "feature_ids", lambda v: v + 1, "feature id is out of range"),
+        ("sparse", "feature_counts", lambda v: v + 1, "must add up"),
+        ("sparse", "feature_values", lambda v: v[1:], "must add up"),
+    ],
+)
+def test_a_malformed_request_gets_an_error(exported, signature, name, change, message):
+    inputs = request(exported, signature)
+    with pytest.raises(Refused, match=message):
+        serve(exported[2], signature, {**inputs, name: change(inputs[name])})
+
+
+def test_no_nodes_give_no_rows(exported):
+    empty = {name: value[:0] for name, value in request(exported).items()}
+    assert serve(exported[2], "serving_default", empty)["logits"].shape == (0, 3)
+    assert not len(serve(exported[2], "examples", {"examples": np.zeros(0, object)})["logits"])
+
+
+def test_edges_may_come_in_any_order(exported):
+    data, model, folder = exported
+    inputs = request(exported)
+    order = np.random.default_rng(0).permutation(len(inputs["source"]))
+    inputs.update({name: inputs[name][order] for name in ("source", "target", "weight")})
+    answer, logits = serve(folder, "serving_default", inputs), model.predict(data.graph)
+    assert_close(answer["logits"], logits)
+    assert list(answer["classes"]) == list(np.array([b"ant", b"bee", b"cat"])[logits.argmax(1)])
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("edges/edges.#source", 60, "source of edges is out of range"),
+        ("edges/_readout/seed.#source", 61, "out of range"),
+        ("edges/edges.#size", 5, "does not match"),
+        ("nodes/nodes.#size", 2**31 - 1, "size"),
+    ],
+)
+def test_one_example_cannot_reach_into_the_next(exported, key, value, message):
+    good = examples.serialize(seed_row(exported[0]))
+    bad = tf.train.Example.FromString(good)
+    bad.features.feature[key].int64_list.value[0] = value
+    batch = np.array([bad.SerializeToString(), good], object)
+    with pytest.raises(Refused, match=message):
+        serve(exported[2], "examples", {"examples": batch})
+
+
+def test_versions_count_up_and_a_failed_export_leaves_none(exported, tmp_path, monkeypatch):
+    model = exported[1]
+    (tmp_path / "9").mkdir()
+    assert tfzoo.export(model, tmp_path).name == "10"
+    monkeypatch.setattr("tfzoo.serving.wire.warmup_record", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        tfzoo.export(model, tmp_path)
+    assert {path.name for path in tmp_path.iterdir() if path.is_dir()} == {"9", "10"}
+
+    manifest = tmp_path / "10" / "assets.extra" / "tfzoo.json"
+    manifest.write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(tfzoo.InputError, match="format version 99"):
+        tfzoo.load_model(tmp_path)
+
+
+def test_a_mixed_precision_model_exports_in_float32(tmp_path):
+    data = node_problem()
+    with tfzoo.tasks.precision("mixed_float16"):
+        model = tfzoo.create_model("gat", data, units=8, norm="batch")
+    model.fit(data.train, epochs=2, verbose=0)
+    inputs = serving.requests(model)["serving_default"].from_graph(data.graph)
+    answer = serve(tfzoo.export(model, tmp_path), "serving_default", inputs)
+    assert_close(answer["logits"], model.predict(data.graph), 0.03)
+
+
+def test_what_cannot_be_loaded_or_exported_is_named(tmp_path):
+    with pytest.raises(tfzoo.InputError, match="holds no model"):
+        tfzoo.load_model(tmp_path)
+    with pytest.raises(tfzoo.InputError, match="create_model"):
+        tfzoo.export(tf.keras.Sequential(), tmp_path)

@@ -1,0 +1,74 @@
+"""Helpers for all tests."""
+
+import contextlib
+import functools
+import http.server
+import importlib
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+
+
+def assert_close(actual, expected, tolerance=1e-5):
+    actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=False)
+
+
+def collected(package, name):
+    """The union of the dicts called `name` in a folder's modules."""
+    files = sorted((ROOT / package.replace(".", "/")).glob("[a-z]*.py"))
+    modules = [importlib.import_module(f"{package}.{file.stem}") for file in files]
+    return {key: value for module in modules for key, value in getattr(module, name, {}).items()}
+
+
+def python(*arguments, **options):
+    """Runs a new interpreter."""
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def command(*arguments, **options):
+    """Runs `tfzoo ...` in a process of its own."""
+    return python("-m", "tfzoo.launch", *arguments, **options)
+
+
+def launch(*arguments):
+    """Runs `tfzoo ...` in this process, which saves importing TensorFlow. Errors are SystemExit."""
+    from absl import flags
+
+    from tfzoo.launch import _cli, dispatch
+
+    argv, known = sys.argv, set(flags.FLAGS)
+    sys.argv = ["tfzoo", *map(str, arguments)]
+    try:
+        dispatch.main()
+    finally:
+        sys.argv = argv
+        _cli.OVERRIDES.clear()
+        launcher = sys.modules.pop(f"tfzoo.launch.{arguments[0]}", None)
+        held = vars(launcher).values() if launcher else ()
+        for name in {v.name for v in held if isinstance(v, flags.FlagHolder)} - known:
+            for alias in (name, f"no{name}"):
+                if alias in flags.FLAGS:
+                    delattr(flags.FLAGS, alias)
+
+
+@contextlib.contextmanager
+def serving_http(handler):
+    """The address of a loopback server, for as long as the context lasts."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def serving_folder(folder):
+    return serving_http(functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder))
