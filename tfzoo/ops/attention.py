@@ -61,8 +61,8 @@ def attend(
     if in_xla():
         result = edges.pool(tf.gather(wide, edges.source) * kept[:, :, None])
     else:
-        constants = map(tf.stop_gradient, (scores, alpha, kept))
-        result = _fused(slope, wide, sent, received, *constants, edges)
+        scores, alpha, kept = map(tf.stop_gradient, (scores, alpha, kept))
+        result = _fused(slope, wide, sent, received, scores, alpha, kept, edges)
     return tf.cast(result, x.dtype)
 
 

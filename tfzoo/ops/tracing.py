@@ -51,7 +51,7 @@ def per_trace(function: Callable[P, T]) -> Callable[P, T]:
     def memoised(*args: P.args, **kwargs: P.kwargs) -> T:
         if not tf.inside_function():
             return function(*args, **kwargs)
-        key = (function, *kwargs, *map(_identity, (*args, *kwargs.values())))
+        key = (function, tuple(kwargs), *map(_identity, (*args, *kwargs.values())))
         graph = innermost = tf.compat.v1.get_default_graph()
         while graph is not None:
             if key in getattr(graph, "_tfzoo_memo", ()):
