@@ -30,6 +30,7 @@ class Data(abc.ABC):
       split: Rows of `labels`.
       batch_size: Rows in one replica's step; None for full-batch training.
       folds: How many splits the source has; `fold=` picks one when loading.
+      ids: The user's name for each node of `spec.node_set`, or in a graph task for each graph.
     """
 
     spec: graphs.DataSpec
@@ -38,6 +39,7 @@ class Data(abc.ABC):
     split: Split
     batch_size: int | None = None
     folds: int = 1
+    ids: np.ndarray | None = None
 
     @abc.abstractmethod
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:

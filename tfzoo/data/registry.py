@@ -27,6 +27,10 @@ class Adapter:
 
 ADAPTERS: dict[str, Adapter] = {}
 
+# What `tfzoo predict --NAME=FILE` runs: (spec, answer, path, **options) -> a DataFrame to write.
+# `answer` takes a raw graph, and gives the export's named outputs as arrays.
+PREDICTORS: dict[str, Callable[..., Any]] = {}
+
 
 def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Data:
     """A data set of `tfzoo list`, prepared on first use.

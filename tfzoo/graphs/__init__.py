@@ -16,6 +16,7 @@ from tfzoo.graphs.features import (
     with_features,
     without_states,
 )
+from tfzoo.graphs.hops import with_results
 from tfzoo.graphs.names import EDGES, NODES, READOUT, SEED, WEIGHT
 from tfzoo.graphs.padding import pad, real_mask
 from tfzoo.graphs.preprocessing import TRANSFORMS, apply_steps, host_steps, preprocess, transform

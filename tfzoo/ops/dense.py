@@ -7,6 +7,7 @@ import tensorflow as tf
 from tfzoo.errors import check_choice
 from tfzoo.ops import segment
 from tfzoo.ops.product import product
+from tfzoo.ops.tracing import rows
 
 States: TypeAlias = tf.Tensor | tf.SparseTensor
 
@@ -26,6 +27,12 @@ def to_dense(x: States) -> tf.Tensor:
     if not isinstance(x, tf.SparseTensor):
         return x
     return tf.ensure_shape(tf.scatter_nd(x.indices, x.values, x.dense_shape), x.shape)
+
+
+def leading(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """As many of the first rows of `x` as `like` has."""
+    is_same = x is like or (x.shape[0] is not None and x.shape[0] == like.shape[0])
+    return x if is_same else x[: rows(like)]
 
 
 def with_values(x: tf.SparseTensor, values: tf.Tensor) -> tf.SparseTensor:

@@ -40,8 +40,12 @@ class Neighborhood:
     graph: tfgnn.GraphTensor
     receiver_set: str
 
-    def with_states(self, states: ops.States) -> "Neighborhood":
-        """The same edges within one node set, for the next layer."""
+    def with_states(self, states: ops.States, layers_after: int | None = None) -> "Neighborhood":
+        """The same edges within one node set, for the next layer.
+
+        In a sampled graph, only the leading nodes that `layers_after` more convolutions still
+        need are receivers, so the layer's result may have fewer rows than `states`.
+        """
         return dataclasses.replace(self, sender=states, receiver=states)
 
 

@@ -1,0 +1,1 @@
+"""Samplers that cut batches out of a large graph."""

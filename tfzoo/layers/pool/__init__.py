@@ -1,0 +1,1 @@
+"""Readouts and pooling, one a file."""

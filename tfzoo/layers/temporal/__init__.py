@@ -1,0 +1,1 @@
+"""Layers over time, one a file."""
