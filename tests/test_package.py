@@ -6,7 +6,7 @@ import tfzoo
 from tests.support import ROOT, python
 
 # Each may import only those before it.
-PACKAGES = ["ops", "graphs", "layers", "models", "tasks", "data", "serving", "plots", "training"]
+PACKAGES = ["ops", "graphs", "layers", "models", "tasks", "plots", "data", "serving", "training"]
 
 
 def _imported_packages(file):

@@ -15,6 +15,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
+from tfzoo.graphs import lean as lean
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -109,11 +110,3 @@ class Data(abc.ABC):
         sizes = [f"{count:,} graphs", *sizes] if count > 1 else sizes
         parts = " / ".join(f"{len(rows):,}" for rows in vars(self.split).values())
         return f"{self.spec.task} task: {', '.join(sizes)}; train / validation / test: {parts}"
-
-
-def lean(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Turns off tf.data's rewrites and autotuning, which cost more than a simple pipeline."""
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    options.experimental_optimization.apply_default_optimizations = False
-    return dataset.with_options(options)

@@ -9,7 +9,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.base import Data, lean
+from tfzoo.data.base import Data
 from tfzoo.data.labels import encode_labels, is_labelled, kind_of, with_weights
 from tfzoo.data.splits import Split, random_split
 from tfzoo.errors import InputError, choose
@@ -21,7 +21,7 @@ class NodeData(Data):
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         graph = graphs.with_readout(self.preprocessed, {graphs.SEED: (self.spec.node_set, rows)})
-        return lean(tf.data.Dataset.from_tensors((graph, *with_weights(self.labels[rows]))))
+        return graphs.full_batch((graph, *with_weights(self.labels[rows])))
 
 
 def node_data(

@@ -3,6 +3,7 @@
 from tfzoo._discovery import import_submodules
 from tfzoo.graphs.batching import GraphCollection, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
+from tfzoo.graphs.datasets import full_batch, lean, only_example
 from tfzoo.graphs.features import (
     edge_weight,
     from_dense_matrix,

@@ -6,6 +6,7 @@ from tfzoo.ops.aggregation import aggregate
 from tfzoo.ops.attention import attend, attention_weights, masked_softmax
 from tfzoo.ops.batch_norm import batch_norm
 from tfzoo.ops.dense import States, cast, dropout, leading, linear, normalize_rows, to_dense
+from tfzoo.ops.hoisting import with_constant_input
 from tfzoo.ops.normalization import Operator, normalized
 from tfzoo.ops.recurrent import lstm_aggregate
 from tfzoo.ops.segment import gather

@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
+from tfzoo import graphs, ops
 from tfzoo.errors import InputError
 from tfzoo.tasks import keras3
 
@@ -77,10 +78,27 @@ class GraphLoops(tf.keras.Model):
         Keras would loosen a second spec to fit both. TF-GNN encodes loose and exact sizes
         differently, so that trace could not read its iterator.
         """
+        is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
+        example = (
+            graphs.only_example(dataset) if is_plain and self.steps_per_execution == 1 else None
+        )
         key = (name, repr(dataset.element_spec))
-        setattr(self, name, self._functions.get(key))
-        self._functions[key] = getattr(self, f"make_{name}")()
-        return self._functions[key]
+        function, traced_for = self._functions.get(key, (None, None))
+        setattr(self, name, function if traced_for is example else None)
+        if example and getattr(self, name) is None:
+            setattr(self, name, self._full_batch_function(name.removesuffix("_function"), example))
+        self._functions[key] = getattr(self, f"make_{name}")(), example
+        return getattr(self, name)
+
+    def _full_batch_function(self, kind: str, example: tuple) -> Callable[..., Any]:
+        def step() -> dict[str, tf.Tensor]:
+            getattr(self, f"_{kind}_counter").assign_add(1)
+            return ops.with_constant_input(getattr(self, f"{kind}_step"), example)
+
+        traced = functools.cache(
+            tf.function(functools.partial(step), autograph=False).get_concrete_function
+        )
+        return lambda iterator: traced()()
 
     def _validate(self, dataset: Any, callbacks: tf.keras.callbacks.CallbackList) -> dict:
         if "validation" not in self._functions:
@@ -121,6 +139,10 @@ class GraphLoops(tf.keras.Model):
         return -(-_batches(dataset) // self._replicas)
 
     @property
+    def _has_strategy(self) -> bool:
+        return type(self.distribute_strategy).__name__ != "_DefaultDistributionStrategy"
+
+    @property
     def _replicas(self) -> int:
         return self.distribute_strategy.num_replicas_in_sync
 
@@ -137,7 +159,9 @@ class GraphLoops(tf.keras.Model):
             if not batches:
                 raise InputError("The dataset is empty.")
             missing = -batches % self._replicas
+            example = graphs.only_example(dataset)
             dataset = _with_filler(dataset, batches, missing).repeat()
+            dataset.tfzoo_example = example
             steps = steps or (batches + missing) // self._replicas
         if self._replicas == 1:
             return dataset, steps

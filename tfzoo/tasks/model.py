@@ -144,6 +144,7 @@ class GraphModel(GraphLoops):
     def _measure(self, data: tuple, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         """Updates the metrics, and returns this replica's weighted loss and its weight."""
         graph, labels, weights = tf.keras.utils.unpack_x_y_sample_weight(data)
+        graph = self.head.training_input(graph, labels, weights) if training else graph
         outputs = self(graph, training=training)
         weights = tf.ones(tf.shape(outputs)[:1]) if weights is None else weights
         weights, is_real = tf.cast(weights, tf.float32), self.head.real_rows(graph)

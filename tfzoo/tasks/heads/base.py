@@ -35,6 +35,12 @@ class Head(layers.Layer, abc.ABC):
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
         """`[rows, ...]`."""
 
+    def training_input(
+        self, graph: tfgnn.GraphTensor, labels: tf.Tensor, weights: tf.Tensor | None
+    ) -> tfgnn.GraphTensor:
+        """What the model reads in a training step, for decoders that are fed the truth."""
+        return graph
+
     def real_rows(self, graph: tfgnn.GraphTensor) -> tf.Tensor | None:
         """Which of the rows for this input are not padding; None for all."""
         if not self.readout_keys:

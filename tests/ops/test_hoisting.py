@@ -1,0 +1,45 @@
+import pytest
+import tensorflow as tf
+
+import tfzoo
+from tests.problems.nodes import node_problem
+from tests.support import assert_close
+from tfzoo import ops
+
+
+def test_only_what_follows_from_the_input_alone_is_taken_out():
+    scale = tf.Variable(1.0)
+
+    def step(x):
+        return tf.exp(x) * scale, tf.exp(x * tf.random.uniform([]))
+
+    traced = tf.function(lambda: ops.with_constant_input(step, x), autograph=False)
+    x = tf.ones([200])
+    (first, noise), _, (second, other_noise) = traced(), scale.assign(2.0), traced()
+    assert_close([first[0], second[0]], [2.718282, 5.436564])
+    assert noise[0] != other_noise[0]
+    products = [
+        op for op in traced.get_concrete_function().graph.get_operations() if op.type == "Mul"
+    ]
+    assert products[0].inputs[0].op.type == "Placeholder"
+
+
+@pytest.mark.parametrize("name", ["gcn", "gat", "sage_pool"])
+def test_full_batch_training_equals_training_on_any_other_dataset(name):
+    data, results = node_problem(sparse=name == "gat", weighted=True), []
+    for wrap in (lambda dataset: dataset, lambda dataset: dataset.take(1)):
+        tf.keras.utils.set_random_seed(0)
+        model = tfzoo.create_model(name, data, units=8, dropout=0.0, norm="batch")
+        model.compile("sgd")
+        logs = model.fit(wrap(data.train), validation_data=wrap(data.test), epochs=3, verbose=0)
+        results.append([logs.history["loss"], logs.history["val_loss"], model.predict(data.graph)])
+    for pair in zip(*results, strict=True):
+        assert_close(*pair, 1e-4)
+
+
+def test_data_of_the_same_shape_is_not_answered_from_the_last():
+    data = node_problem()
+    model = tfzoo.create_model("gcn", data)
+    losses = [model.evaluate(part, verbose=0)[0] for part in (data.validation, data.test)]
+    assert_close(losses[1], model.evaluate(data.test.take(1), verbose=0)[0])
+    assert losses[0] != losses[1]

@@ -1,0 +1,26 @@
+"""tf.data datasets of examples."""
+
+from typing import Any
+
+import tensorflow as tf
+
+
+def lean(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Turns off tf.data's rewrites and autotuning, which cost more than a simple pipeline."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return dataset.with_options(options)
+
+
+def full_batch(example: tuple) -> tf.data.Dataset:
+    """The dataset of one `(graph, labels, weights)`. `fit` derives its structure only once."""
+    example = tf.nest.map_structure(tf.convert_to_tensor, example, expand_composites=True)
+    dataset = lean(tf.data.Dataset.from_tensors(example))
+    dataset.tfzoo_example = example
+    return dataset
+
+
+def only_example(dataset: Any) -> tuple | None:
+    """What `full_batch` was given; None for any other dataset, or one transformed since."""
+    return getattr(dataset, "tfzoo_example", None)
