@@ -1,16 +1,48 @@
 """The stack of convolutions that most models are a preset of."""
 
-from collections.abc import Mapping
-from typing import Any
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, layers, ops
 from tfzoo.errors import check_at_least, check_choice, check_rate, choose
+from tfzoo.layers.conv.gcnii import GCNIIConv
+from tfzoo.ops.dense import with_values
 
 # A node feature of a backbone's result: the last states before the output layer.
 EMBEDDING = "embedding"
+
+_STATE, _INITIAL, _JUMP = tfgnn.HIDDEN_STATE, "initial", "jump"
+
+# What passes from stage to stage, a row a node: the states under `tfgnn.HIDDEN_STATE`, and
+# whatever earlier states a later stage reads.
+Carried: TypeAlias = dict[str, ops.States]
+
+
+class Context(NamedTuple):
+    """What a stage knows beside the states.
+
+    Attributes:
+      edges: Gives a convolution's inputs for the senders' states. The receivers may be only
+        the leading nodes; all that is carried is then cut to those.
+      is_real: `[nodes]`, false on padding; None if there is none.
+    """
+
+    edges: Callable[[ops.States], layers.Neighborhood] | None = None
+    is_real: tf.Tensor | None = None
+    training: bool = False
+
+
+class Stage(NamedTuple):
+    """One layer of a stack. Without a `conv` it treats each node alone, and reads no edges."""
+
+    run: Callable[[Carried, Context], Carried]
+    conv: layers.Conv | None = None
 
 
 class Stack(layers.Layer):
@@ -27,11 +59,15 @@ class Stack(layers.Layer):
       activation: After each hidden layer.
       dropout: Between layers.
       input_dropout: On the input features.
+      feature_dropout: The share of input columns that a training step hides from all nodes.
+      edge_dropout: The share of edges that a training step leaves out (Rong et al. 2020).
       input_norm: Scales each node's features to an "l1" or "l2" norm of one.
       norm: "batch" or "layer".
       pre_layers: Dense layers before the convolutions.
       post_layers: Dense layers after them.
-      skip: "sum" or "concat" of each convolution's input and result.
+      skip: The "sum" or "concat" of each convolution's input and result; or "initial", which
+        mixes each result with the first states of that width.
+      initial_share: Their share in that mix.
       jump: How `layers.JumpingKnowledge` joins the results of all convolutions.
       conv_options: For every convolution.
       output_conv_options: Further options for a convolution that gives the final result.
@@ -47,11 +83,14 @@ class Stack(layers.Layer):
         activation: str = "relu",
         dropout: float = 0.5,
         input_dropout: float = 0.0,
+        feature_dropout: float = 0.0,
+        edge_dropout: float = 0.0,
         input_norm: str | None = None,
         norm: str | None = None,
         pre_layers: int = 0,
         post_layers: int = 0,
         skip: str | None = None,
+        initial_share: float = 0.1,
         jump: str | None = None,
         conv_options: Mapping[str, Any] | None = None,
         output_conv_options: Mapping[str, Any] | None = None,
@@ -59,16 +98,25 @@ class Stack(layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(0, depth=depth, pre_layers=pre_layers, post_layers=post_layers)
-        check_rate(dropout=dropout, input_dropout=input_dropout)
-        check_choice("skip connection", skip, (None, "sum", "concat"))
+        check_at_least(1, units=units)
+        check_rate(dropout=dropout, input_dropout=input_dropout, initial_share=initial_share)
+        check_rate(feature_dropout=feature_dropout, edge_dropout=edge_dropout)
+        check_choice("skip connection", skip, (None, "sum", "concat", "initial"))
         entry, policy = choose("convolution", conv, layers.CONVS), self.dtype_policy
         self.dropout, self.input_dropout, self.input_norm = dropout, input_dropout, input_norm
         self.activation, self.skip = layers.get_activation(activation), skip
+        self.feature_dropout, self.edge_dropout = feature_dropout, edge_dropout
+        self.initial_share = initial_share
+        self._is_gcnii = issubclass(entry.layer, GCNIIConv)
 
-        ends_on_conv = bool(output_units and depth and not (post_layers or skip or jump))
+        is_plain = not (post_layers or skip or jump or self._is_gcnii)
+        ends_on_conv = bool(output_units and depth and is_plain)
         options = {**(conv_options or {}), "dtype": policy}
         self.pre = [layers.Linear(units, dtype=policy) for _ in range(pre_layers)]
-        self.convs = [entry.create(units, **options) for _ in range(depth - ends_on_conv)]
+        self.convs = [
+            entry.create(units, **(options | {"position": at + 1} if self._is_gcnii else options))
+            for at in range(depth - ends_on_conv)
+        ]
         self.jump = layers.JumpingKnowledge(jump, dtype=policy) if jump and depth else None
         self.post = [layers.Linear(units, dtype=policy) for _ in range(post_layers)]
         hidden_layers = len(self.pre) + len(self.convs) + len(self.post)
@@ -82,46 +130,129 @@ class Stack(layers.Layer):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
+        *_, last = self.walk(graph, bool(training))
+        features = {key: ops.to_dense(last[key]) for key in (EMBEDDING, _STATE) if key in last}
+        return graphs.with_results(graph, graphs.only_sets(graph, "This model")[0], features)
+
+    def walk(self, graph: tfgnn.GraphTensor, training: bool = False) -> Iterator[Carried]:
+        """What each of the `stages` gives for this graph."""
         node_set, edge_set = graphs.only_sets(graph, "This model")
-        reader = self.convs[0] if self.convs else self.output_conv
-        inputs = reader.read(graph, edge_set) if reader else None
-        x = inputs.sender if inputs else graphs.states(graph.node_sets[node_set])
-        x = ops.cast(x, self.compute_dtype)
-        x = ops.normalize_rows(x, self.input_norm) if self.input_norm else x
-        is_real = graphs.real_mask(graph, graph.node_sets[node_set])
-        rates, norms = iter([self.input_dropout]), iter(self.norms)
+        nodes, stages = graph.node_sets[node_set], self.stages()
+        convs = [stage.conv for stage in stages if stage.conv]
+        inputs = convs[0].read(graph, edge_set) if convs else None
+        layers_after = iter(reversed(range(len(convs))))
+        thinned = _EdgeDropout(self.edge_dropout if training else 0.0)
 
-        def dropped(x: ops.States) -> ops.States:
-            return ops.dropout(x, next(rates, self.dropout)) if training else x
+        def edges(x: ops.States) -> layers.Neighborhood:
+            assert inputs
+            return thinned(inputs.with_states(x, next(layers_after)))
 
-        def activated(x: tf.Tensor) -> tf.Tensor:
-            return self.activation(next(norms)(x, is_real, training=training) if self.norms else x)
+        context = Context(edges, graphs.real_mask(graph, nodes), training)
+        carried = {_STATE: inputs.sender if inputs else graphs.states(nodes)}
+        for stage in stages:
+            carried = stage.run(carried, context)
+            yield carried
 
+    def stages(self) -> list[Stage]:
+        """The model layer by layer, from `{tfgnn.HIDDEN_STATE: input features}` to the result."""
+        stages, number = [Stage(self._input)], itertools.count()
         for linear in self.pre:
-            x = activated(linear(dropped(x)))
-        results = []
+            stages.append(Stage(functools.partial(self._dense, linear, next(number))))
         for conv in self.convs:
-            assert inputs
-            results.append(activated(conv.apply(inputs.with_states(dropped(x)), training)))
-            x = self._skipped(x, results[-1])
-            results[-1] = x if self.skip == "sum" else results[-1]
-        x = self.jump(results) if self.jump else x
+            stages.append(Stage(functools.partial(self._convolved, conv, next(number)), conv))
+        stages.append(Stage(self._joined))
         for linear in self.post:
-            x = activated(linear(dropped(x)))
+            stages.append(Stage(functools.partial(self._dense, linear, next(number))))
+        return [*stages, Stage(functools.partial(self._output, next(number)), self.output_conv)]
 
-        features = {EMBEDDING: x} if isinstance(x, tf.Tensor) else {}
-        if self.output_conv:
-            assert inputs
-            x = self.output_conv.apply(inputs.with_states(dropped(x)), training)
-        elif self.output_linear:
-            x = self.output_linear(dropped(x))
-        features[tfgnn.HIDDEN_STATE] = ops.to_dense(x)
-        return graphs.with_features(graph, {node_set: features})
+    def _input(self, carried: Carried, context: Context) -> Carried:
+        x = ops.cast(carried[_STATE], self.compute_dtype)
+        x = ops.normalize_rows(x, self.input_norm) if self.input_norm else x
+        if context.training and self.feature_dropout:
+            kept = ops.dropout(tf.ones(x.shape[1:], x.dtype), self.feature_dropout)
+            is_sparse = isinstance(x, tf.SparseTensor)
+            x = (
+                with_values(x, x.values * tf.gather(kept, x.indices[:, 1]))
+                if is_sparse
+                else x * kept
+            )
+        return {_STATE: x}
 
-    def _skipped(self, before: ops.States, after: tf.Tensor) -> tf.Tensor:
-        if self.skip == "concat" and isinstance(before, tf.Tensor):
-            return tf.concat([before, after], axis=1)
+    def _dropped(self, carried: Carried, number: int, context: Context) -> ops.States:
+        rate = self.dropout if number else self.input_dropout
+        return ops.dropout(carried[_STATE], rate) if context.training else carried[_STATE]
+
+    def _activated(self, x: tf.Tensor, number: int, context: Context) -> tf.Tensor:
+        if self.norms:
+            x = self.norms[number](x, context.is_real, training=context.training)
+        return self.activation(x)
+
+    def _dense(
+        self, linear: layers.Linear, number: int, carried: Carried, context: Context
+    ) -> Carried:
+        x = linear(self._dropped(carried, number, context))
+        return {_STATE: self._activated(x, number, context)}
+
+    def _convolved(
+        self, conv: layers.Conv, number: int, carried: Carried, context: Context
+    ) -> Carried:
+        assert context.edges
+        inputs = context.edges(self._dropped(carried, number, context))
+        is_wide_enough = carried[_STATE].shape[1] == conv.units
+        if self._is_gcnii or (self.skip == "initial" and is_wide_enough):
+            carried = {_INITIAL: ops.to_dense(carried[_STATE]), **carried}
+        if self._is_gcnii:
+            initial = ops.leading(carried[_INITIAL], inputs.receiver)
+            inputs = dataclasses.replace(inputs, receiver=initial)
+        result = self._activated(conv.apply(inputs, context.training), number, context)
+
+        before = carried[_STATE]
+        earlier = {key: ops.leading(x, result) for key, x in carried.items() if key != _STATE}
         # Raw features of another width have nothing to be added to.
-        if self.skip == "sum" and before.shape[1] == after.shape[1]:
-            return ops.to_dense(before) + after
-        return after
+        if self.skip == "sum" and is_wide_enough:
+            result += ops.leading(ops.to_dense(before), result)
+        elif self.skip == "initial" and _INITIAL in earlier:
+            result = (1 - self.initial_share) * result + self.initial_share * earlier[_INITIAL]
+        if self.jump:
+            earlier[f"{_JUMP}_{number:04}"] = result
+        if self.skip == "concat" and isinstance(before, tf.Tensor):
+            result = tf.concat([ops.leading(before, result), result], axis=1)
+        return {**earlier, _STATE: result}
+
+    def _joined(self, carried: Carried, context: Context) -> Carried:
+        results = [carried[key] for key in sorted(carried) if key.startswith(_JUMP)]
+        return {_STATE: self.jump(results) if self.jump else carried[_STATE]}
+
+    def _output(self, number: int, carried: Carried, context: Context) -> Carried:
+        before = x = carried[_STATE]
+        if self.output_conv:
+            assert context.edges
+            inputs = context.edges(self._dropped(carried, number, context))
+            x = self.output_conv.apply(inputs, context.training)
+        elif self.output_linear:
+            x = self.output_linear(self._dropped(carried, number, context))
+        if isinstance(before, tf.SparseTensor):
+            return {_STATE: x}
+        return {EMBEDDING: ops.leading(before, x), _STATE: x}
+
+
+class _EdgeDropout:
+    """Leaves edges out. Layers that had the same edges keep the same ones, and share the work."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._done: dict[ops.Adjacency, dict[str, Any]] = {}
+
+    def __call__(self, inputs: layers.Neighborhood) -> layers.Neighborhood:
+        if not self._rate:
+            return inputs
+        edges = inputs.adjacency
+        if edges not in self._done:
+            kept = tf.where(tf.random.uniform(tf.shape(edges.target)) >= self._rate)[:, 0]
+            source, target, weight, edge = (
+                None if values is None else tf.gather(values, kept)
+                for values in (edges.source, edges.target, inputs.weight, inputs.edge)
+            )
+            fewer = dataclasses.replace(edges, source=source, target=target)
+            self._done[edges] = {"adjacency": fewer, "weight": weight, "edge": edge}
+        return dataclasses.replace(inputs, **self._done[edges])

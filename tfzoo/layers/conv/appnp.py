@@ -1,0 +1,48 @@
+"""Personalised PageRank of predictions."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfzoo.errors import check_at_least, check_rate
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
+from tfzoo.layers.conv.gcnii import smoothing
+from tfzoo.layers.registry import CONVS, ConvEntry
+
+
+class APPNPConv(Conv):
+    """Gasteiger, Bojchevski and Günnemann 2019, "Predict then propagate".
+
+        Z_0 = X W,   Z_k = (1 - alpha) P Z_(k-1) + alpha Z_0,   X' = Z_steps + b
+
+    `P` is `GCNConv`'s matrix. Unlike in the paper, the bias is not propagated.
+
+    Args:
+      units: The output width.
+      steps: How far the states travel.
+      alpha: The chance that a walk restarts.
+      **kwargs: See `Conv`.
+    """
+
+    def __init__(self, units: int, *, steps: int = 10, alpha: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(units, **kwargs)
+        check_at_least(1, steps=steps)
+        check_rate(alpha=alpha)
+        self.steps, self.alpha = steps, alpha
+
+    def create_weights(self, widths: Widths) -> None:
+        self.kernel = self.add_kernel("kernel", [widths.sender, self.units])
+
+    def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
+        smooth = smoothing(inputs, self.name)
+
+        def propagated(x: tf.Tensor) -> tf.Tensor:
+            restart = self.alpha * x
+            for _ in range(self.steps):
+                x = (1 - self.alpha) * smooth(x) + restart
+            return x
+
+        return mix_and_project(propagated, inputs.sender, self.kernel)
+
+
+CONVS["appnp"] = ConvEntry(APPNPConv, local=False, bipartite=False)
