@@ -10,7 +10,7 @@ ON_HOST = (
     "Optional",
     "Assert",
     "String",
-    "RaggedTensorFromVariant",
+    "Ragged",
     "Placeholder",
     "Const",
     "RandomShuffle",

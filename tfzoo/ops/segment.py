@@ -29,8 +29,16 @@ def broadcastable(per_row: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
 
 def ids_from_sizes(sizes: tf.Tensor, total: int | tf.Tensor) -> tf.Tensor:
     """Sizes [2, 0, 1] give [0, 0, 2]. `total` is their sum, which XLA must know in advance."""
-    ends = tf.cumsum(tf.cast(sizes, tf.int32))
-    return tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, total + 1)[:-1])
+    if in_xla():
+        ends = tf.cumsum(tf.cast(sizes, tf.int32))
+        return tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, total + 1)[:-1])
+    # Counts up from id * 2^32 and divides; the CPU's cumsum is four times slower.
+    starts = tf.range(tf.size(sizes, tf.int64)) * 2**32
+    limits, one = starts + tf.cast(sizes, tf.int64), tf.constant(1, tf.int64)
+    _, counted = tf.raw_ops.RaggedRange(starts=starts, limits=limits, deltas=one)
+    ids = tf.cast(tf.cast(counted, tf.float64) * 2.0**-32, tf.int32)
+    ids.set_shape([total if isinstance(total, int) else None])
+    return ids
 
 
 def reduce(

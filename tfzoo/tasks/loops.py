@@ -26,16 +26,24 @@ class GraphLoops(tf.keras.Model):
         self.__dict__["_functions"] = {}
 
     def _traced(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        if self.run_eagerly:
-            return function
         if name not in self._functions:
+            if self.run_eagerly:
+                return function
             # As a partial, it does not count other models' traces towards a retracing warning.
             function = functools.partial(function)
             self._functions[name] = tf.function(function, autograph=False, reduce_retracing=True)
         return self._functions[name]
 
     def reset_metrics(self) -> None:
-        self._traced("reset", super().reset_metrics)()
+        if "reset" not in self._functions:
+            reset = tf.function(functools.partial(super().reset_metrics), autograph=False)
+            self._functions["reset"] = reset.get_concrete_function()
+        self._functions["reset"]()
+
+    def _validate_and_get_metrics_result(self, logs: dict) -> dict:
+        # One replica's last step has returned these already.
+        logs = self.get_metrics_result() if self._replicas > 1 else logs
+        return {name: np.asarray(value).tolist() for name, value in logs.items()}
 
     def get_metrics_result(self) -> dict[str, tf.Tensor]:
         if tf.inside_function():
@@ -111,9 +119,7 @@ class GraphLoops(tf.keras.Model):
             callbacks.on_test_batch_begin(step)
             logs = test_function(iterator)
             callbacks.on_test_batch_end(step + handler.step_increment, logs)
-        if self._replicas > 1:
-            logs = self.get_metrics_result()
-        logs = {name: value.numpy().tolist() for name, value in logs.items()}
+        logs = self._validate_and_get_metrics_result(logs)
         callbacks.on_test_end(logs)
         return logs
 
