@@ -76,6 +76,13 @@ class GraphCollection:
         return tfgnn.GraphTensor.from_pieces(context, node_sets, edge_sets)
 
 
+def first_graph(merged: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
+    """One graph alone, as TF-GNN needs it to derive a schema."""
+    if merged.spec.total_num_components == 1:
+        return merged
+    return GraphCollection(merged).take(tf.constant([0]))
+
+
 def _starts(sizes: tf.Tensor) -> tf.Tensor:
     return tf.cumsum(sizes, exclusive=True)
 

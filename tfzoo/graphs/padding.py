@@ -3,9 +3,9 @@
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo.graphs.features import Piece, with_features
-from tfzoo.graphs.names import IS_REAL
-from tfzoo.graphs.structure import graph_ids
+from tfzoo.graphs.features import Piece, size, with_features
+from tfzoo.graphs.names import IS_REAL, WEIGHT
+from tfzoo.graphs.structure import graph_ids, ordinary
 
 
 def pad(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.GraphTensor:
@@ -14,6 +14,18 @@ def pad(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.GraphTe
     if IS_REAL in graph.context.features:
         return padded
     return with_features(padded, context={IS_REAL: is_real})
+
+
+def pad_batch(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.GraphTensor:
+    """`pad`, with weights that are zero on the padding's edges, even in an unweighted graph.
+
+    Those edges all loop on one node, whose state a deep sum would otherwise grow to infinity.
+    """
+    weighted = {
+        name: {WEIGHT: tf.ones([size(graph.edge_sets[name])]), **graph.edge_sets[name].features}
+        for name in ordinary(graph.edge_sets)
+    }
+    return pad(graph.replace_features(edge_sets=weighted), sizes)
 
 
 def real_mask(graph: tfgnn.GraphTensor, piece: Piece | None = None) -> tf.Tensor | None:

@@ -1,0 +1,171 @@
+"""Labels on whole graphs, which are held merged and cut into batches by one gather."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.data.base import Data
+from tfzoo.data.labels import encode_labels, with_weights
+from tfzoo.data.nodes import default_split
+from tfzoo.data.registry import ADAPTERS, Adapter
+from tfzoo.data.splits import Split
+from tfzoo.errors import InputError, check_at_least, check_choice
+from tfzoo.graphs.batching import first_graph
+from tfzoo.graphs.padding import pad_batch
+
+BATCH_SIZE = 64
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GraphData(Data):
+    """Each step is a batch of at most `batch_size` graphs.
+
+    For training, the graphs are ranked by size and each run of similar ones is dealt out at
+    random, one to a batch. So batches cost about the same, and the last is no stub whose few
+    graphs would get a whole step and skew batch normalisation just before validation.
+
+    Attributes:
+      padded: All batches of a dataset have the same sizes, which XLA needs.
+    """
+
+    padded: bool = False
+
+    def __post_init__(self) -> None:
+        check_at_least(1, batch_size=self.batch_size)
+
+    @property
+    def train(self) -> tf.data.Dataset:
+        """Made anew, so that its order follows from the latest `set_random_seed`."""
+        return self.examples(self.split.train, training=True)
+
+    def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        assert self.batch_size
+        rows = graphs.node_numbers("rows", rows, len(self.labels)).numpy()
+        count = -(-len(rows) // self.batch_size)
+        if training and count:
+            sizes = sum(nodes.sizes.numpy() for nodes in self.graph.node_sets.values())
+            ranked = rows[np.argsort(-sizes[rows], kind="stable")]
+            table = _filled(ranked, count)
+            seeds = tf.data.Dataset.random(rerandomize_each_iteration=True).take(1)
+            batches = seeds.map(functools.partial(_dealt, tf.constant(table))).unbatch()
+        else:
+            table = _filled(rows, self.batch_size)
+            batches = tf.data.Dataset.from_tensor_slices(table)
+        examples = batches.map(self._example)
+        if self.padded:
+            examples = examples.map(functools.partial(_padded, self._limits(table, training)))
+        return graphs.lean(
+            examples.apply(tf.data.experimental.assert_cardinality(count)).prefetch(2)
+        )
+
+    @functools.cached_property
+    def _example(self) -> Callable[[tf.Tensor], tuple]:
+        collection = graphs.GraphCollection(self.preprocessed)
+        labels, weights = map(tf.constant, with_weights(self.labels))
+
+        @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
+        def example(places: tf.Tensor) -> tuple:
+            rows = places[: tf.reduce_sum(tf.cast(places >= 0, tf.int32))]
+            return collection.take(rows), tf.gather(labels, rows), tf.gather(weights, rows)
+
+        return example
+
+    def _limits(self, table: np.ndarray, dealt: bool) -> tfgnn.SizeConstraints:
+        """Sizes that every batch fits into, with a graph and a node to spare for the padding."""
+
+        def most(sizes: Any) -> int:
+            each = np.where(table >= 0, np.asarray(sizes)[table], 0)
+            return int(each.max(axis=1).sum() if dealt else each.sum(axis=1).max(initial=0))
+
+        graph = self.preprocessed
+        return tfgnn.SizeConstraints(
+            most(graph.context.sizes) + 1,
+            {name: most(nodes.sizes) + 1 for name, nodes in graph.node_sets.items()},
+            {name: most(edges.sizes) for name, edges in graph.edge_sets.items()},
+        )
+
+
+def _filled(rows: np.ndarray, columns: int) -> np.ndarray:
+    """`rows` as a table, whose last line ends in as many -1 as it takes."""
+    return np.pad(rows, (0, -len(rows) % columns), constant_values=-1).reshape(-1, columns)
+
+
+@tf.autograph.experimental.do_not_convert
+def _dealt(table: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Batches that each get one entry of every line."""
+    draws = tf.random.stateless_uniform(table.shape, tf.stack([seed, 0]))
+    return tf.transpose(tf.gather(table, tf.argsort(draws), batch_dims=1))
+
+
+@tf.autograph.experimental.do_not_convert
+def _padded(limits: tfgnn.SizeConstraints, graph: tfgnn.GraphTensor, *rows: tf.Tensor) -> tuple:
+    count = limits.total_num_components
+
+    def filled(x: tf.Tensor) -> tf.Tensor:
+        x = tf.pad(x, [[0, count - tf.shape(x)[0]], *[[0, 0]] * (x.shape.rank - 1)])
+        return tf.ensure_shape(x, [count, *x.shape[1:]])
+
+    return pad_batch(graph, limits), *map(filled, rows)
+
+
+def graph_data(
+    graph: tfgnn.GraphTensor | Sequence[tfgnn.GraphTensor],
+    labels: Any,
+    split: Split | None = None,
+    *,
+    kind: str | None = None,
+    names: Sequence[str] | None = None,
+    node_set: str | None = None,
+    batch_size: int = BATCH_SIZE,
+    seed: int = 0,
+    **spec: Any,
+) -> GraphData:
+    """A graph task on your own graphs.
+
+    Args:
+      graph: A list of graphs, or all of them merged, without the labels among their features.
+      labels: One row a graph; None or NaN where unknown.
+      split: By default 60 / 20 / 20 % of the labelled graphs, by `seed`.
+      kind: "class", "labels" or "values"; see `kind_of` for the default.
+      names: Of the label columns, or of the classes 0, 1, ...
+      node_set: The nodes to read out, if there are several sets.
+      batch_size: Graphs in one replica's step.
+      seed: For the default split.
+      **spec: Further fields of the `DataSpec`.
+    """
+    graph = graph if isinstance(graph, tfgnn.GraphTensor) else graphs.merge(list(graph))
+    labels, count = np.asarray(labels), int(graph.num_components)
+    if len(labels) != count:
+        raise InputError(f"There are {len(labels)} labels for {count} graphs.")
+    node_sets = graphs.ordinary(graph.node_sets)
+    if node_set is None and len(node_sets) != 1:
+        raise InputError(f"Name the node_set to read out: one of {node_sets}.")
+    node_set = node_set or node_sets[0]
+    check_choice("node set", node_set, node_sets)
+    split = split or default_split(labels, kind, seed)
+    for part, rows in vars(split).items():
+        strays = rows[(rows < 0) | (rows >= count)]
+        if len(strays):
+            raise InputError(f"split.{part} names graph {strays[0]}, and there are {count}.")
+    target, encoded = encode_labels(labels, split.train, kind, names)
+    described = graphs.DataSpec(
+        graphs.schema_of(first_graph(graph)), "graph", target, node_set, **spec
+    )
+    return GraphData(
+        spec=described, graph=graph, labels=encoded, split=split, batch_size=batch_size
+    )
+
+
+def _with_padding(data: Data, padded: bool) -> Data:
+    if not isinstance(data, GraphData):
+        raise InputError("padded is an option for collections of graphs that are held in memory.")
+    return dataclasses.replace(data, padded=bool(padded))
+
+
+ADAPTERS["padded"] = Adapter(_with_padding, stage=90)

@@ -1,0 +1,58 @@
+"""From the states of a graph's nodes to one row for the graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.errors import check_choice, choose
+from tfzoo.layers.base import Layer
+from tfzoo.layers.dense import Linear
+
+# "sum", or several modes to concatenate: ("mean", "max") or "mean+max".
+Modes = str | Sequence[str]
+
+
+class Readout(Layer):
+    """`layer(graph)` returns `[graphs, width]`; zeros for a graph without nodes.
+
+    Attention is `sum_i softmax_i(x_i . a) x_i` over each graph's nodes (Li et al. 2016, "Gated
+    graph sequence neural networks", with a softmax for the gate).
+
+    Args:
+      mode: "sum", "mean", "max" or "attention". Several, as in "mean+max", are concatenated.
+    """
+
+    def __init__(self, mode: Modes = "sum", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.modes = tuple(mode.split("+") if isinstance(mode, str) else mode)
+        for name in self.modes or [None]:
+            check_choice("readout", name, ("sum", "mean", "max", "attention"))
+        if "attention" in self.modes:
+            self.score = Linear(1, use_bias=False, dtype=self.dtype_policy)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str = graphs.NODES) -> tf.Tensor:
+        tfgnn.check_scalar_graph_tensor(graph, "Readout")
+        nodes = choose("node set", node_set_name, graph.node_sets)
+        return self.apply(graphs.states(nodes), nodes)
+
+    def apply(self, x: ops.States, nodes: tfgnn.NodeSet) -> tf.Tensor:
+        """The result for other states of these nodes."""
+        x = ops.to_dense(ops.cast(x, self.compute_dtype))
+        ids, count = graphs.graph_ids(nodes), ops.rows(nodes.sizes)
+
+        def pooled(mode: str) -> tf.Tensor:
+            if mode == "max":
+                return ops.segment.reduce(x, ids, count, "max", is_sorted=True)
+            terms = x
+            if mode == "attention":
+                terms *= ops.segment.softmax(self.score(x), ids, count, is_sorted=True)
+            total = ops.segment.reduce(ops.segment.widened(terms), ids, count, is_sorted=True)
+            if mode == "mean":
+                total /= tf.cast(tf.maximum(nodes.sizes, 1), total.dtype)[:, None]
+            return tf.cast(total, x.dtype)
+
+        return tf.concat([pooled(mode) for mode in self.modes], axis=1)

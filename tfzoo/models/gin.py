@@ -1,0 +1,89 @@
+"""The graph isomorphism network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, layers, ops
+from tfzoo.errors import check_at_least, check_choice, check_rate
+from tfzoo.layers.pool.readout import Modes, Readout
+from tfzoo.models.registry import PRESETS, ModelEntry
+from tfzoo.models.stack import EMBEDDING
+
+
+class GIN(layers.Layer):
+    """Xu, Hu, Leskovec and Jegelka 2019, "How powerful are graph neural networks?".
+
+        h_k = relu(norm(GINConv(h_k-1))),   h_G = concat(readout(h_0), ..., readout(h_depth))
+
+    Args:
+      conv: "gin", or "gine" to read the edges' states.
+      output_units: The width of a linear map of each node's last state; None ends without one.
+      units: The hidden width.
+      depth: How many convolutions.
+      dropout: Between them.
+      norm: "batch", "layer" or None, within each MLP and after it.
+      readout: See `layers.Readout`.
+      jump: How `layers.JumpingKnowledge` joins the readouts. Only "concat" takes in that of the
+        input, whose width differs. None reads out the last layer alone.
+      conv_options: For every convolution.
+    """
+
+    def __init__(
+        self,
+        conv: str = "gin",
+        *,
+        output_units: int | None = None,
+        units: int = 64,
+        depth: int = 3,
+        dropout: float = 0.0,
+        norm: str | None = "batch",
+        readout: Modes = "sum",
+        jump: str | None = "concat",
+        conv_options: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        check_choice("convolution for GIN", conv, ("gin", "gine"))
+        check_at_least(1, depth=depth)
+        check_rate(dropout=dropout)
+        policy, self.dropout = self.dtype_policy, dropout
+        # Batch normalisation would subtract a bias again.
+        options = {"mlp_norm": norm, "use_bias": norm != "batch", **(conv_options or {})}
+        self.convs = [
+            layers.CONVS[conv].create(units, **options, dtype=policy) for _ in range(depth)
+        ]
+        self.norms = [layers.make_norm(norm, policy) for _ in range(depth) if norm]
+        self.output_linear = layers.Linear(output_units, dtype=policy) if output_units else None
+        read_out = 0 if output_units else {None: 1, "concat": depth + 1}.get(jump, depth)
+        self.readouts = [Readout(readout, dtype=policy) for _ in range(read_out)]
+        self.jump = layers.JumpingKnowledge(jump or "concat", dtype=policy)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
+        node_set, edge_set = graphs.only_sets(graph, "GIN")
+        inputs = self.convs[0].read(graph, edge_set)
+        states = [inputs.sender]
+        for depth, conv in enumerate(self.convs):
+            x = ops.dropout(states[-1], self.dropout) if training and depth else states[-1]
+            # Readouts need every node; a node's own result needs only those that reach it.
+            reached = inputs.with_states(x, None if self.readouts else len(self.convs) - depth - 1)
+            x = conv.apply(reached, training)
+            if self.norms:
+                x = self.norms[depth](x, reached.is_real, training=training)
+            states.append(tf.nn.relu(x))
+
+        x = states[-1]
+        if self.output_linear:
+            result = self.output_linear(ops.dropout(x, self.dropout) if training else x)
+            return graphs.with_results(graph, node_set, {EMBEDDING: x, tfgnn.HIDDEN_STATE: result})
+        pairs = zip(self.readouts, states[-len(self.readouts) :], strict=True)
+        joined = self.jump([readout.apply(h, graph.node_sets[node_set]) for readout, h in pairs])
+        features = {node_set: {EMBEDDING: x, tfgnn.HIDDEN_STATE: x}}
+        return graphs.with_features(graph, features, context={EMBEDDING: joined})
+
+
+PRESETS["gin"] = ModelEntry(GIN, {"conv": "gin"})
+PRESETS["gine"] = ModelEntry(GIN, {"conv": "gine"})
