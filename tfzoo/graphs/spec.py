@@ -1,7 +1,9 @@
 """`DataSpec`: all that a model needs to know about its data."""
 
 import dataclasses
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,10 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from google.protobuf import text_format
 
-from tfzoo.errors import check_choice
+from tfzoo.errors import InputError, check_choice
+from tfzoo.graphs.identities import ID
 from tfzoo.graphs.names import NODES
-from tfzoo.graphs.structure import edge_set
+from tfzoo.graphs.structure import edge_set, ordinary
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +61,47 @@ class DataSpec:
     details: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     credit: str = ""
 
+    @classmethod
+    def from_schema(
+        cls,
+        schema: "str | os.PathLike[str] | tfgnn.GraphSchema | tfgnn.GraphTensorSpec",
+        node_set: str,
+        target: Target | Sequence[str],
+        *,
+        label: str | None = None,
+        ids: Mapping[str, Sequence[str] | int] | None = None,
+        relations: Mapping[str, Sequence[str]] | None = None,
+        reverse_edges: bool = False,
+    ) -> "DataSpec":
+        """A node task on graphs of any schema.
+
+        Args:
+          schema: A schema, the path of its .pbtxt file, or a graph's spec.
+          node_set: The nodes to predict for.
+          target: What to predict, or just the names of the classes.
+          label: The feature of `node_set` that holds it, if any. Models will not read that.
+          ids: The node sets to learn embeddings for, by their feature "id" or "#id": its texts,
+            or the count of its numbers.
+          relations: For each edge set with the feature "relation", the names of its numbers.
+          reverse_edges: Whether to give each edge set a reverse.
+        """
+        schema = read_schema(schema)
+        check_choice("node set", node_set, ordinary(schema.node_sets))
+        if label is not None:
+            check_choice(f"feature of {node_set}", label, schema.node_sets[node_set].features)
+            del schema.node_sets[node_set].features[label]
+        for name in relations or ():
+            check_choice("edge set", name, ordinary(schema.edge_sets))
+        steps = [_id_step(schema, *named) for named in (ids or {}).items()]
+        return cls(
+            schema,
+            "node",
+            target if isinstance(target, Target) else Target("class", tuple(map(str, target))),
+            node_set,
+            (*steps, *[{"name": "reverse_edges"}] * reverse_edges),
+            {"relations": {k: list(v) for k, v in relations.items()}} if relations else {},
+        )
+
     def to_json(self) -> dict[str, Any]:
         """Plain values that `json.dumps` takes."""
         schema = text_format.MessageToString(self.schema)
@@ -72,6 +116,40 @@ class DataSpec:
             "transforms": tuple(values["transforms"]),
         }
         return cls(**{**values, **parsed})
+
+
+def read_schema(
+    source: "str | os.PathLike[str] | tfgnn.GraphSchema | tfgnn.GraphTensorSpec",
+) -> tfgnn.GraphSchema:
+    """A checked schema of one's own, from another, from a .pbtxt file or from a graph's spec."""
+    if isinstance(source, tfgnn.GraphTensorSpec):
+        return tfgnn.create_schema_pb_from_graph_spec(source)
+    schema, name = tfgnn.GraphSchema(), "The schema"
+    try:
+        if isinstance(source, tfgnn.GraphSchema):
+            schema.CopyFrom(source)
+        else:
+            name = str(source)
+            text_format.Parse(Path(source).expanduser().read_text(encoding="utf-8-sig"), schema)
+    except (OSError, UnicodeError, text_format.ParseError) as error:
+        raise InputError(f"Cannot read {name} as a GraphSchema: {error}") from error
+    for key, edges in schema.edge_sets.items():
+        for end in (edges.source, edges.target):
+            check_choice(f"node set at an end of {key!r},", end, schema.node_sets)
+    return schema
+
+
+def _id_step(schema: tfgnn.GraphSchema, node_set: str, ids: Sequence[str] | int) -> dict[str, Any]:
+    check_choice("node set", node_set, ordinary(schema.node_sets))
+    features = schema.node_sets[node_set].features
+    feature = ID if ID in features else f"#{ID}"
+    dtype = tf.as_dtype(features[feature].dtype) if feature in features else tf.float32
+    if not (dtype.is_integer if isinstance(ids, int) else dtype == tf.string):
+        kind = "an integer" if isinstance(ids, int) else "a text"
+        raise InputError(f"These ids need {kind} feature {ID!r} or '#{ID}' on {node_set!r}.")
+    if not isinstance(ids, int):
+        ids = list(dict.fromkeys(map(str, ids)))
+    return {"name": "one_hot_ids", "node_set": node_set, "feature": feature, "ids": ids}
 
 
 def schema_of(graph: tfgnn.GraphTensor) -> tfgnn.GraphSchema:
@@ -106,7 +184,9 @@ def synthetic_graph(schema: tfgnn.GraphSchema) -> tfgnn.GraphTensor:
 def _plain(spec: tfgnn.FieldSpec, rows: int) -> tfgnn.Field:
     # Zero is a valid id, and one a valid weight.
     fill = tf.ones if spec.dtype.is_floating else tf.zeros
-    values = fill([rows, *(size or 1 for size in spec.shape[1:])], spec.dtype)
+    values = fill([rows, *(1 if size is None else size for size in spec.shape[1:])], spec.dtype)
     if isinstance(spec, tf.RaggedTensorSpec):
-        return tf.RaggedTensor.from_row_splits(values[:, 0], tf.range(rows + 1))
+        flat = tf.reshape(values, [rows, *values.shape[1 + spec.ragged_rank :]])
+        splits = [tf.range(rows + 1)] * spec.ragged_rank
+        return tf.RaggedTensor.from_nested_row_splits(flat, splits)
     return values

@@ -1,0 +1,52 @@
+import numpy as np
+import scipy.sparse
+
+from tests.problems import Problem
+from tests.problems.nodes import communities, seed_row
+from tfzoo.data.heterogeneous import heterogeneous_data
+from tfzoo.graphs.heterogeneous import heterogeneous_graph
+
+
+def library(papers=30, seed=0):
+    """A graph and its papers' topics, which their noisy features show less than their venues do."""
+    rng = np.random.default_rng(seed)
+    topic, paper = np.arange(papers) % 3, np.arange(papers)
+    words = np.eye(3, 5)[topic] + rng.normal(0, 1, (papers, 5))
+    nodes = {
+        "paper": scipy.sparse.csr_array(words * (words > 0)),
+        "author": {"age": rng.normal(size=9)},
+        "venue": {"id": ["ants", "bees", "cats"]},
+    }
+    written = np.tile(paper, 2)
+    edges = {
+        "writes": (
+            "author",
+            topic[written] + 3 * rng.integers(3, size=2 * papers),
+            "paper",
+            written,
+        ),
+        "appears_in": ("paper", paper, "venue", topic),
+        "cites": ("paper", rng.integers(papers, size=papers), "paper", paper),
+    }
+    return heterogeneous_graph(nodes, edges), topic
+
+
+def library_problem():
+    return heterogeneous_data(*library(), "paper")
+
+
+def numbered_relations_problem():
+    x, source, target, group = communities()
+    edges = ("nodes", source, "nodes", target, {"relation": group[source]})
+    graph = heterogeneous_graph({"nodes": len(x)}, {"edges": edges})
+    return heterogeneous_data(graph, group, "nodes", relations={"edges": ["a", "b", "c"]})
+
+
+_SMALL = {"units": 8}
+
+PROBLEMS = {
+    "library": Problem(
+        library_problem, dict.fromkeys(["rgcn", "han", "hgt", "hetero"], _SMALL), row=seed_row
+    ),
+    "numbered_relations": Problem(numbered_relations_problem, {"rgcn": _SMALL}, row=seed_row),
+}

@@ -1,0 +1,78 @@
+"""Labels on one node set of a graph that has several."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.data.base import Data
+from tfzoo.data.nodes import NodeData, node_data
+from tfzoo.data.registry import ADAPTERS, Adapter
+from tfzoo.data.splits import Split
+from tfzoo.graphs.identities import ID
+
+
+def heterogeneous_data(
+    graph: tfgnn.GraphTensor,
+    labels: Any,
+    node_set: str,
+    split: Split | None = None,
+    *,
+    relations: Mapping[str, Sequence[str]] | None = None,
+    reverse_edges: bool = True,
+    **options: Any,
+) -> NodeData:
+    """`node_data` that gives node sets without float features learned embeddings.
+
+    These go by each node's feature "id" or "#id"; a node set without one gets its nodes' positions
+    as "id". Numbers other than positions become text.
+
+    Args:
+      graph: Without the labels among its features.
+      labels: One row for each node of `node_set`; None or NaN where unknown.
+      node_set: Whose labels they are.
+      split: See `node_data`.
+      relations: For each edge set with the feature "relation", the names of its numbers.
+      reverse_edges: Whether to give each edge set a reverse, so that messages flow both ways.
+      **options: See `node_data`.
+    """
+    ids: dict[str, Any] = {}
+    for name in graphs.ordinary(graph.node_sets):
+        nodes = graph.node_sets[name]
+        if any(v.dtype.is_floating and 0 not in v.shape[1:] for v in nodes.features.values()):
+            continue
+        feature = f"#{ID}" if f"#{ID}" in nodes.features and ID not in nodes.features else ID
+        count = int(nodes.total_size)
+        own = nodes.features.get(feature, tf.range(count))
+        if own.dtype != tf.string and np.any((own < 0) | (own >= count)):
+            own = tf.as_string(own)
+        graph = graphs.with_features(graph, {name: {feature: own}})
+        is_text = own.dtype == tf.string
+        ids[name] = [text.decode() for text in own.numpy().ravel()] if is_text else max(count, 1)
+    data = node_data(graph, labels, split, node_set=node_set, **options)
+    typed = graphs.DataSpec.from_schema(
+        data.spec.schema,
+        node_set,
+        data.spec.target,
+        ids=ids,
+        relations=relations,
+        reverse_edges=reverse_edges,
+    )
+    steps, details = data.spec.transforms, data.spec.details
+    spec = dataclasses.replace(
+        data.spec, transforms=(*typed.transforms, *steps), details={**typed.details, **details}
+    )
+    return dataclasses.replace(data, spec=spec)
+
+
+def _reverse_edges(data: Data, wanted: bool) -> Data:
+    steps = [step for step in data.spec.transforms if step["name"] != "reverse_edges"]
+    steps += [{"name": "reverse_edges"}] * bool(wanted)
+    return dataclasses.replace(data, spec=dataclasses.replace(data.spec, transforms=tuple(steps)))
+
+
+ADAPTERS["reverse_edges"] = Adapter(_reverse_edges, stage=0)

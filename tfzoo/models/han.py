@@ -1,0 +1,60 @@
+"""The heterogeneous graph attention network of Wang et al. 2019."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.errors import InputError
+from tfzoo.layers.han import HANConv, MetapathAttention
+from tfzoo.layers.heterogeneous import NodeStates
+from tfzoo.models.heterogeneous import TypedBackbone
+from tfzoo.models.registry import PRESETS, ModelEntry
+
+
+class HAN(TypedBackbone):
+    """One `HANConv`, then a linear map. See it and `TypedBackbone` for the arguments."""
+
+    def __init__(
+        self,
+        spec: graphs.DataSpec,
+        *,
+        output_units: int | None = None,
+        units: int = 64,
+        heads: int = 8,
+        metapaths: Sequence[Sequence[str] | str] | None = None,
+        fan_out: int | None = 20,
+        semantic_units: int = 128,
+        attention_dropout: float = 0.0,
+        dropout: float = 0.5,
+        input_dropout: float = 0.0,
+        input_norm: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(spec, output_units, dropout, input_dropout, input_norm, **kwargs)
+        self.conv = HANConv(
+            units,
+            spec.node_set,
+            metapaths=metapaths,
+            fan_out=fan_out,
+            heads=heads,
+            semantic_units=semantic_units,
+            attention_dropout=attention_dropout,
+            dtype=self.dtype_policy,
+        )
+
+    def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
+        if len(outputs) > 1:
+            raise InputError(f"HAN gives states to one node set, not to {outputs}: use rgcn.")
+        return self.conv.reads(graph)
+
+    def hidden(self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool) -> NodeStates:
+        return {self.node_set: self.conv.apply(graph, x, training)}
+
+    def attention(self, graph: tfgnn.GraphTensor) -> MetapathAttention:
+        """Both levels of attention on a preprocessed graph, such as `data.preprocessed`."""
+        return self.conv.attention(graph, self.inputs(graph))
+
+
+PRESETS["han"] = ModelEntry(HAN)
