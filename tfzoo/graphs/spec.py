@@ -12,6 +12,7 @@ import tensorflow_gnn as tfgnn
 from google.protobuf import text_format
 
 from tfzoo.errors import InputError, check_choice
+from tfzoo.graphs.batching import first_graph
 from tfzoo.graphs.identities import ID
 from tfzoo.graphs.names import NODES
 from tfzoo.graphs.structure import edge_set, ordinary
@@ -154,7 +155,7 @@ def _id_step(schema: tfgnn.GraphSchema, node_set: str, ids: Sequence[str] | int)
 
 def schema_of(graph: tfgnn.GraphTensor) -> tfgnn.GraphSchema:
     """The schema of a graph, or of each of the graphs merged into it."""
-    return tfgnn.create_schema_pb_from_graph_spec(graph)
+    return tfgnn.create_schema_pb_from_graph_spec(first_graph(graph))
 
 
 def synthetic_graph(schema: tfgnn.GraphSchema) -> tfgnn.GraphTensor:

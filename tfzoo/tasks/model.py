@@ -57,7 +57,7 @@ class GraphModel(GraphLoops):
             served = " and ".join(sorted(entry.tasks))
             raise InputError(f"{model!r} serves {served} tasks, and this is a {spec.task} task.")
         for_head = parameter_names(head) - {"spec"}
-        for_backbone = entry.option_names(options) - for_head
+        for_backbone = entry.option_names(options) - (for_head - head.shared_options)
         known = for_head | for_backbone | _TRAINING_DEFAULTS.keys()
         check_options(model, options, known)
         keras3.refuse(options)

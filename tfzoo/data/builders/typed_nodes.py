@@ -1,6 +1,5 @@
 """What the builders of one heterogeneous graph share."""
 
-
 import numpy as np
 import tensorflow as tf
 

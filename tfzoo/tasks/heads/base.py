@@ -19,11 +19,13 @@ class Head(layers.Layer, abc.ABC):
     Attributes:
       readout_keys: The `_readout` edge sets that it reads. None means a row for each graph.
       defaults: Options of `create_model` that suit the task, for the models that take them.
+      shared_options: Its options that go to the backbone too, if that names them.
       backbone_units: The width of the final result, if the backbone should give it.
     """
 
     readout_keys: ClassVar[tuple[str, ...]] = ()
     defaults: ClassVar[Mapping[str, Any]] = {}
+    shared_options: ClassVar[frozenset[str]] = frozenset()
     backbone_units: int | None = None
 
     def __init__(self, spec: graphs.DataSpec, **kwargs: Any) -> None:
