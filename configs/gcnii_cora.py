@@ -21,7 +21,7 @@ def get_config() -> ConfigDict:
             "dropout": 0.6,
         },
         train={
-            "epochs": 600,
+            "epochs": 800,
             "validate_every": 10,
             "monitor": "loss",
             "learning_rate": 0.01,

@@ -1,0 +1,74 @@
+"""From the states of two nodes to a result for the pair."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfzoo import ops
+from tfzoo.errors import InputError, check_choice
+from tfzoo.layers.base import Layer
+from tfzoo.layers.dense import MLP
+from tfzoo.ops.pairs import pair_dots
+
+
+class PairDecoder(Layer):
+    """Scores pairs of a source `u` and a target `v`.
+
+        dot:       u . v + b
+        bilinear:  u W v + b
+        mlp:       MLP([u * v, u, v, the pair's own features])
+
+    Args:
+      kind: One of the three.
+      width: Of `u` and `v`, and of the MLP's hidden layer.
+      outputs: How many results a pair has. Only the MLP gives more than one.
+      symmetric: Swapping the two changes nothing: `W` is symmetric, and the MLP reads `u + v`
+        and `|u - v|` in place of `u` and `v`.
+    """
+
+    def __init__(
+        self, kind: str, width: int, *, outputs: int = 1, symmetric: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        check_choice("decoder", kind, ("dot", "bilinear", "mlp"))
+        self.kind, self.width, self.symmetric = kind, width, symmetric
+        if kind == "mlp":
+            self.mlp = MLP(outputs, hidden_units=width, dtype=self.dtype_policy)
+            return
+        if outputs != 1:
+            raise InputError(f"The {kind} decoder gives one result a pair, not {outputs}.")
+        self.bias = self.add_weight("bias", [], initializer="zeros")
+        if kind == "bilinear":
+            self.kernel = self.add_weight("kernel", [width, width], initializer="identity")
+
+    def call(
+        self,
+        states: tuple[tf.Tensor, tf.Tensor],
+        pairs: tuple[tf.Tensor, tf.Tensor],
+        features: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        """`[pairs, outputs]`, from the states of all sources and targets and each pair's rows."""
+        (u, v), (source, target) = states, pairs
+        if self.kind != "mlp":
+            scores = pair_dots(self._projected(u), source, v, target)
+            return (scores + tf.cast(self.bias, scores.dtype))[:, None]
+        u, v = ops.gather(u, source), ops.gather(v, target)
+        parts = [u * v, *((u + v, tf.abs(u - v)) if self.symmetric else (u, v))]
+        own = [] if features is None else [tf.cast(features, u.dtype)]
+        return self.mlp(tf.concat(parts + own, axis=1))
+
+    def all_pairs(self, u: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
+        """The `[sources, targets]` float32 scores of a decoder with one result."""
+        if self.kind != "mlp":
+            u, v = (tf.cast(x, tf.float32) for x in (self._projected(u), v))
+            return tf.matmul(u, v, transpose_b=True) + tf.cast(self.bias, tf.float32)
+        sources, targets = tf.shape(u)[0], tf.shape(v)[0]
+        pair = tf.range(sources * targets)
+        scores = self((u, v), (pair // targets, pair % targets))
+        return tf.reshape(tf.cast(scores, tf.float32), [sources, targets])
+
+    def _projected(self, u: tf.Tensor) -> tf.Tensor:
+        if self.kind == "dot":
+            return u
+        kernel = tf.cast(self.kernel, u.dtype)
+        return ops.linear(u, (kernel + tf.transpose(kernel)) / 2 if self.symmetric else kernel)

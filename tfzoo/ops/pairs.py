@@ -1,0 +1,32 @@
+"""Dot products for chosen pairs of rows."""
+
+import tensorflow as tf
+
+from tfzoo.ops import csr, segment
+from tfzoo.ops.adjacency import Adjacency
+from tfzoo.ops.product import _edge_dots
+from tfzoo.ops.tracing import custom_gradient, in_xla, rows
+
+
+def pair_dots(a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor) -> tf.Tensor:
+    """`a[a_rows] . b[b_rows]`, in at least float32. Neither pass keeps a pairs x width tensor."""
+    a, b = segment.widened(a), segment.widened(b)
+    if in_xla():
+        return tf.reduce_sum(tf.gather(a, a_rows) * tf.gather(b, b_rows), axis=1)
+    return _pair_dots(a, a_rows, b, b_rows)
+
+
+@custom_gradient
+def _pair_dots(
+    a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor
+) -> tuple[tf.Tensor, object]:
+    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+        pairs = Adjacency(b_rows, a_rows, rows(b), rows(a))
+        (indices, shape), values = pairs.sorted().matrix(), pairs.sort(tf.identity(upstream))
+        d_a, d_b = (
+            csr.matmul(indices, values, shape, b),
+            csr.matmul(indices, values, shape, a, True),
+        )
+        return d_a, None, d_b, None
+
+    return _edge_dots(a, a_rows, b, b_rows), backward

@@ -1,0 +1,147 @@
+"""Whether two nodes should be linked, and whom to recommend to a node."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.errors import InputError
+from tfzoo.graphs.readout import without_virtual
+from tfzoo.layers.decoders import PairDecoder
+from tfzoo.tasks import metrics, objectives
+from tfzoo.tasks.heads.base import HEADS
+from tfzoo.tasks.heads.pairs import PairHead, asked_pairs
+from tfzoo.tasks.link_metrics import LinkRanks
+
+# The most recommendations in one answer, and how many numbers a chunk of scoring may hold.
+MAX_RECOMMENDATIONS = 100_000_000
+_CHUNK = 1 << 22
+
+
+class Links(objectives.ManyLabels):
+    """One logit a pair."""
+
+    def metrics(self) -> list[tf.keras.metrics.Metric]:
+        return [metrics.Ranking("auc"), metrics.Ranking("average_precision"), LinkRanks()]
+
+
+class LinkHead(PairHead):
+    """A logit for each pair that is asked for.
+
+    Args:
+      spec: From `link_data`.
+      decoder: See `PairDecoder`. By default "dot", or "bilinear" for directed edges within one
+        node set, whose direction a dot product cannot see.
+      embedding_units: The width of the nodes' final states.
+    """
+
+    def __init__(
+        self,
+        spec: graphs.DataSpec,
+        *,
+        decoder: str | None = None,
+        embedding_units: int = 64,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(spec, embedding_units=embedding_units, **kwargs)
+        relation, self.objective = self.relation, Links(spec.target)
+        has_direction = relation.source == relation.target and not relation.undirected
+        self.decoder = PairDecoder(
+            decoder or ("bilinear" if has_direction else "dot"),
+            embedding_units,
+            symmetric=relation.undirected,
+            dtype=self.dtype_policy,
+        )
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
+        pairs = asked_pairs(graph)
+        if pairs is None:
+            raise InputError(
+                "A link model scores pairs: name them with tfzoo.tasks.with_pairs(model, graph, "
+                "source, target), or call tfzoo.tasks.recommend."
+            )
+        return self.decoder(self.states(graph), pairs)
+
+    def embeddings(self, encoded: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The `states` of the user's own sources and targets."""
+        sides = zip(self.readout_sets().values(), self.states(encoded), strict=True)
+        u, v = (without_virtual(encoded.node_sets[name], x) for name, x in sides)
+        return u, v
+
+    def recommend(
+        self, graph: tfgnn.GraphTensor, encoded: tfgnn.GraphTensor, seeds: tf.Tensor, k: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """Each seed's `k` best targets that `graph` does not link it to; -1 where none is left."""
+        u, v = self.embeddings(encoded)
+        seeds, targets = ops.in_range(seeds, ops.rows(u), "A seed"), tf.shape(v)[0]
+        k = tf.minimum(ops.checked(k, k >= 1, "top_k must be at least 1, not", k), targets)
+        fits = tf.size(seeds, tf.int64) * tf.cast(k, tf.int64) <= MAX_RECOMMENDATIONS
+        k = ops.checked(k, fits, f"Ask for at most {MAX_RECOMMENDATIONS} recommendations at once.")
+        known = self._known_targets(graph, ops.rows(u), targets)
+        per_pair = 3 * self.decoder.width if self.decoder.kind == "mlp" else 1
+        size = tf.maximum(_CHUNK // per_pair // tf.maximum(targets, 1), 1)
+        chunks = tf.maximum(-(-tf.size(seeds) // size), 1)
+
+        def best(chunk: tf.Tensor, *arrays: tf.TensorArray) -> tuple[Any, ...]:
+            some = seeds[chunk * size : (chunk + 1) * size]
+            scores, taken = self.decoder.all_pairs(tf.gather(u, some), v), tf.gather(known, some)
+            cells = tf.stack([taken.value_rowids(), taken.values], axis=1)
+            lowest = tf.fill(tf.shape(taken.values), -float("inf"))
+            top = tf.math.top_k(tf.tensor_scatter_nd_update(scores, cells, lowest), k)
+            return chunk + 1, *(a.write(chunk, part) for a, part in zip(arrays, top, strict=True))
+
+        arrays = (
+            tf.TensorArray(dtype, chunks, infer_shape=False, element_shape=[None, None])
+            for dtype in (tf.float32, tf.int32)
+        )
+        _, *arrays_done = tf.while_loop(
+            lambda chunk, *_: chunk < chunks, best, (0, *arrays), parallel_iterations=2
+        )
+        logits, nodes = (array.concat() for array in arrays_done)
+        nodes = tf.where(logits == -float("inf"), -1, nodes)
+        return {"nodes": nodes, "probabilities": tf.sigmoid(logits)}
+
+    def _known_targets(
+        self, graph: tfgnn.GraphTensor, sources: Any, targets: Any
+    ) -> tf.RaggedTensor:
+        edges = graph.edge_sets[self.relation.edge_set]
+        source, target = (
+            without_virtual(edges, tf.cast(edges.adjacency[tag], tf.int32)) for tag in (0, 1)
+        )
+        if self.relation.undirected:
+            source, target = tf.concat([source, target], 0), tf.concat([target, source], 0)
+        if self.relation.source == self.relation.target:
+            source, target = (tf.concat([end, tf.range(targets)], 0) for end in (source, target))
+        by_source = ops.Adjacency(target, source, targets, sources).sorted()
+        return tf.RaggedTensor.from_row_lengths(
+            by_source.source, by_source.in_degree(), validate=False
+        )
+
+    def extra_signatures(
+        self, model: tf.keras.Model, request: Any
+    ) -> dict[str, tuple[Callable[..., dict[str, tf.Tensor]], dict[str, tf.TensorSpec]]]:
+        steps = self.spec.transforms
+
+        def encode(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
+            return model.encode(graphs.preprocess(graph, steps, len(graphs.host_steps(steps))))
+
+        def recommend(tensors: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+            graph = request.to_graph(tensors)
+            return self.recommend(graph, encode(graph), tensors["seeds"], tensors["top_k"])
+
+        def embed(tensors: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+            u, v = self.embeddings(encode(request.to_graph(tensors)))
+            is_within = self.relation.source == self.relation.target
+            return {"embeddings": u} if is_within else {"embeddings": u, "target_embeddings": v}
+
+        asked = {"seeds": tf.TensorSpec([None], tf.int32), "top_k": tf.TensorSpec([], tf.int32)}
+        return {
+            "recommend": (recommend, {**request.specs, **asked}),
+            "embeddings": (embed, request.specs),
+        }
+
+
+HEADS["link"] = LinkHead

@@ -1,0 +1,64 @@
+"""Node embeddings that are learned without labels."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.errors import check_at_least
+from tfzoo.ops.pairs import pair_dots
+from tfzoo.tasks import metrics, objectives
+from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.pairs import asked_pairs
+
+
+class Nearness(objectives.ManyLabels):
+    """Training judges a logit for each pair; an export answers with embeddings."""
+
+    monitor = "loss"
+
+    def metrics(self) -> list[tf.keras.metrics.Metric]:
+        return [metrics.Ranking("auc")]
+
+    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"embeddings": outputs}
+
+
+class UnsupervisedHead(Head):
+    """An embedding for each seed, or for every node; or their dot products, if pairs are asked for.
+
+    Args:
+      spec: From `unsupervised_data`.
+      embedding_units: The width of an embedding.
+      normalize_embeddings: Whether they have length one, as in Hamilton et al. 2017.
+    """
+
+    readout_keys = (graphs.SEED,)
+    defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 0.01}
+
+    def __init__(
+        self,
+        spec: graphs.DataSpec,
+        *,
+        embedding_units: int = 64,
+        normalize_embeddings: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(spec, **kwargs)
+        check_at_least(1, embedding_units=embedding_units)
+        self.backbone_units, self.normalize = embedding_units, normalize_embeddings
+        self.objective = Nearness(spec.target)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
+        z = graph.node_sets[self.spec.node_set][tfgnn.HIDDEN_STATE]
+        z = ops.normalize_rows(z) if self.normalize else z
+        if pairs := asked_pairs(graph):
+            return pair_dots(z, pairs[0], z, pairs[1])[:, None]
+        seeds = graphs.readout_nodes(graph, graphs.SEED)
+        return z if seeds is None else ops.gather(z, seeds)
+
+
+HEADS["unsupervised"] = UnsupervisedHead
