@@ -4,7 +4,9 @@ import scipy.sparse
 from tests.problems import Problem
 from tests.problems.nodes import communities, seed_row
 from tfzoo.data.heterogeneous import heterogeneous_data
+from tfzoo.data.knowledge import triple_data
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
+from tfzoo.graphs.triples import asking
 
 
 def library(papers=30, seed=0):
@@ -42,6 +44,18 @@ def numbered_relations_problem():
     return heterogeneous_data(graph, group, "nodes", relations={"edges": ["a", "b", "c"]})
 
 
+def facts(size=12):
+    """Triples on a ring, where the relations follow from one another."""
+    steps = {"next": 1, "previous": -1, "after next": 2, "opposite": size // 2}
+    return np.array(
+        [
+            (f"{n:03}", name, f"{(n + by) % size:03}")
+            for name, by in steps.items()
+            for n in range(size)
+        ]
+    )
+
+
 _SMALL = {"units": 8}
 
 PROBLEMS = {
@@ -49,4 +63,10 @@ PROBLEMS = {
         library_problem, dict.fromkeys(["rgcn", "han", "hgt", "hetero"], _SMALL), row=seed_row
     ),
     "numbered_relations": Problem(numbered_relations_problem, {"rgcn": _SMALL}, row=seed_row),
+    "completion": Problem(
+        lambda: triple_data([facts()]),
+        {"rgcn": {**_SMALL, "negatives": 4}},
+        request=lambda data: asking(data.graph, [3, 0, 3], [0, 5, 7]),
+        row=lambda data: asking(data.graph, [2], [1]),
+    ),
 }

@@ -12,14 +12,17 @@ from tfzoo.graphs.preprocessing import transform
 
 # A node feature, `[nodes]`.
 ID = "id"
+# Added by `one_hot_ids`: each id's place among the known ones, or -1.
+ID_NUMBER = "id_number"
 
 
-def positions(values: tf.Tensor, known: Sequence[str], what: str) -> tf.Tensor:
+def positions(values: tf.Tensor, known: Sequence[str] | tf.Tensor, what: str) -> tf.Tensor:
     """The place of each text in `known`, or -1 if it is empty. Any other text is an error."""
+    known = tf.convert_to_tensor(known, tf.string)
+    count = known.shape[0]
     # An export cannot hold a lookup table.
-    index = tf.unique(tf.concat([tf.constant([*known, ""]), values], axis=0)).idx
-    index = tf.where(values == "", -1, index[len(known) + 1 :])
-    unknown = tf.gather(values, tf.where(index >= len(known))[:1, 0])
+    index = tf.where(values == "", -1, tf.unique(tf.concat([known, values], axis=0)).idx[count:])
+    unknown = tf.gather(values, tf.where(index >= count)[:1, 0])
     return ops.checked(index, tf.size(unknown) == 0, f"The model knows no such {what}:", unknown)
 
 
@@ -46,4 +49,5 @@ def one_hot_ids(
     columns = tf.RaggedTensor.from_row_splits(
         tf.maximum(index, 0), tf.range(ops.rows(index) + 1), validate=False
     )
-    return with_features(graph, {node_set: sparse_features(columns, ones, width)})
+    features = {**sparse_features(columns, ones, width), ID_NUMBER: index}
+    return with_features(graph, {node_set: features})

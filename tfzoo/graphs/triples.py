@@ -1,0 +1,104 @@
+"""A knowledge graph as a GraphTensor, and the questions that are put to it.
+
+A question is an entity and one node of the set "questions". With `R` relations, its node `r`
+asks for the tails of relation `r`, and its node `R + r` for the heads.
+"""
+
+import base64
+import dataclasses
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo.graphs.heterogeneous import heterogeneous_graph
+from tfzoo.graphs.identities import ID
+from tfzoo.graphs.names import EDGES, NODES
+from tfzoo.graphs.readout import with_readout
+from tfzoo.graphs.relations import RELATION
+from tfzoo.graphs.spec import DataSpec, Target
+
+TASK = "completion"
+QUESTIONS = "questions"
+# The readout keys.
+ENTITY, QUESTION = "entity", "question"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class KnowledgeGraph:
+    """Names, and `[triples, 3]` numbers into them: head, relation, tail."""
+
+    entities: Sequence[str]
+    relations: Sequence[str]
+    triples: np.ndarray
+
+    def graph(self) -> tfgnn.GraphTensor:
+        """The raw graph, with an edge from each head to its tail."""
+        head, relation, tail = self.triples.astype(np.int32).T
+        nodes = {
+            NODES: {ID: tf.constant(list(self.entities))},
+            QUESTIONS: {RELATION: tf.range(2 * len(self.relations))},
+        }
+        return heterogeneous_graph(nodes, {EDGES: (NODES, head, NODES, tail, {RELATION: relation})})
+
+    def spec(self, credit: str = "") -> DataSpec:
+        """The completion task. It holds the triples, so that an export needs no other data."""
+        spec = DataSpec.from_schema(
+            self.graph().spec,
+            NODES,
+            Target("class", tuple(self.entities)),
+            ids={NODES: self.entities},
+            relations={EDGES: self.relations},
+            reverse_edges=True,
+        )
+        packed = base64.b64encode(zlib.compress(self.triples.astype("<i4").tobytes())).decode()
+        details = {**spec.details, "triples": packed}
+        return dataclasses.replace(spec, task=TASK, details=details, credit=credit)
+
+    @classmethod
+    def from_spec(cls, spec: DataSpec) -> "KnowledgeGraph":
+        """The inverse of `spec`."""
+        triples = np.frombuffer(zlib.decompress(base64.b64decode(spec.details["triples"])), "<i4")
+        return cls(spec.target.names, spec.details["relations"][EDGES], triples.reshape(-1, 3))
+
+    def questions(self, triples: np.ndarray) -> np.ndarray:
+        """`[triples, 2, 3]`: the entity, question and answer for each tail, and for each head."""
+        return np.stack([triples, triples[:, ::-1] + [0, len(self.relations), 0]], axis=1)
+
+    def answers(self) -> "Answers":
+        """All that these triples answer."""
+        entity, question, answer = self.questions(self.triples).reshape(-1, 3).T
+        keys, row = np.unique(_key(entity.astype(np.int64), question), return_inverse=True)
+        shape = (len(keys) + 1, len(self.entities))
+        table = scipy.sparse.csr_array((np.ones(len(row), bool), (row, answer)), shape)
+        lists = tf.RaggedTensor.from_row_splits(table.indices.astype(np.int32), table.indptr)
+        return Answers(tf.constant(np.append(keys, np.iinfo(np.int64).max)), lists)
+
+
+@dataclasses.dataclass(frozen=True)
+class Answers:
+    """A list of entities for each sorted key. The last key matches nothing, and has none."""
+
+    keys: tf.Tensor
+    lists: tf.RaggedTensor
+
+    def to(self, entity: Any, question: Any) -> tf.RaggedTensor:
+        """The known answers to each question."""
+        key = _key(tf.cast(entity, tf.int64), tf.cast(question, tf.int64))
+        row = tf.searchsorted(self.keys, key)
+        return tf.gather(
+            self.lists, tf.where(tf.gather(self.keys, row) == key, row, len(self.keys) - 1)
+        )
+
+
+def _key(entity: Any, question: Any) -> Any:
+    return entity * 2**31 + question
+
+
+def asking(graph: tfgnn.GraphTensor, entity: Any, question: Any) -> tfgnn.GraphTensor:
+    """The graph with a row to predict for each of these questions."""
+    return with_readout(graph, {ENTITY: (NODES, entity), QUESTION: (QUESTIONS, question)})

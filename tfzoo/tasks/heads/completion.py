@@ -1,0 +1,191 @@
+"""Knowledge-graph completion: which entity answers (head, relation, ?) or (?, relation, tail)."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.errors import InputError, check_at_least, check_choice, check_rate
+from tfzoo.graphs import triples
+from tfzoo.graphs.identities import ID_NUMBER, positions
+from tfzoo.graphs.relations import RELATION
+from tfzoo.graphs.triples import ENTITY, QUESTION, QUESTIONS
+from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.ranking import RankedAnswer
+
+# The most scores that one request for the best answers may need.
+MAX_SCORES = 2**27
+# Below any real score, and far enough from float32's end to be subtracted from.
+_EXCLUDED = -1e30
+_ANSWER = "answer"
+
+Tensors = Mapping[str, tf.Tensor]
+
+
+class CompletionHead(Head):
+    """A row for each question, with a score for each of `spec.target.names`.
+
+    Args:
+      decoder: "distmult", `sum(h * r * t)` (Yang et al. 2015), or "complex", its real part for
+        complex vectors with `t` conjugated (Trouillon et al. 2016).
+      inverse_relations: Whether questions for heads have relation vectors of their own.
+      negatives: Against how many random entities an answer is trained, where there are more.
+      decoder_dropout: On the product `h * r`.
+    """
+
+    readout_keys = (ENTITY, QUESTION)
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": 0.01,
+        "project": True,
+        "depth": 1,
+        "dropout": 0.2,
+    }
+
+    def __init__(
+        self,
+        spec: graphs.DataSpec,
+        *,
+        decoder: str = "complex",
+        inverse_relations: bool = True,
+        negatives: int = 1024,
+        decoder_dropout: float = 0.2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(spec, **kwargs)
+        check_choice("decoder", decoder, ("complex", "distmult"))
+        check_at_least(1, negatives=negatives)
+        check_rate(decoder_dropout=decoder_dropout)
+        self.objective = RankedAnswer(spec.target)
+        self.decoder, self.inverse_relations = decoder, inverse_relations
+        self.negatives, self.decoder_dropout = negatives, decoder_dropout
+        self.entities = len(spec.target.names)
+        self.relations = len(spec.details["relations"][graphs.EDGES])
+        self.vectors: tf.Variable | None = None
+
+    def readout_sets(self) -> dict[str, str]:
+        return {ENTITY: self.spec.node_set, QUESTION: QUESTIONS}
+
+    def training_input(
+        self, graph: tfgnn.GraphTensor, labels: tf.Tensor, weights: tf.Tensor | None
+    ) -> tfgnn.GraphTensor:
+        if self.entities <= self.negatives:
+            return graph
+        return graphs.with_features(graph, {graphs.READOUT: {_ANSWER: labels[:, 0]}})
+
+    def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
+        nodes = graph.node_sets[self.spec.node_set]
+        entity, asked = (graphs.readout_nodes(graph, key) for key in self.readout_keys)
+        if entity is None or asked is None:
+            raise InputError("This model needs questions: see tfzoo.graphs.triples.asking.")
+        x = tf.cast(nodes[tfgnn.HIDDEN_STATE], tf.float32)
+        question = tf.gather(graph.node_sets[QUESTIONS][RELATION], asked)
+        query = self.query(
+            ops.gather(x, entity), ops.in_range(question, 2 * self.relations, "A question")
+        )
+        query = ops.dropout(query, self.decoder_dropout) if training else query
+
+        # Columns follow the ids, whichever nodes a graph holds and in whatever order.
+        count, graph_of = graphs.graph_count(graph), graphs.graph_ids(nodes)
+        column = tf.where(nodes[ID_NUMBER] < 0, -1, graph_of * self.entities + nodes[ID_NUMBER])
+        node = tf.math.unsorted_segment_max(tf.range(ops.rows(x)), column, count * self.entities)
+        answer = graph.node_sets[graphs.READOUT].features.get(_ANSWER)
+        if answer is not None:
+            drawn = tf.random.uniform([self.negatives], maxval=ops.rows(x), dtype=tf.int32)
+            own = tf.reduce_sum(query * ops.gather(x, tf.gather(node, answer)), 1, keepdims=True)
+            rivals = tf.matmul(query, ops.gather(x, drawn), transpose_b=True)
+            return tf.concat([own, rivals], axis=1)[:, None]
+        scores = tf.matmul(query, ops.gather(x, tf.maximum(node, 0)), transpose_b=True)
+        scores = tf.nn.bias_add(scores, tf.cast(node < 0, tf.float32) * _EXCLUDED)
+        if isinstance(count, int) and count == 1:
+            return scores
+        own_graph = tf.range(ops.rows(entity)) * count + tf.gather(graph_of, entity)
+        return ops.gather(tf.reshape(scores, [-1, self.entities]), own_graph)
+
+    def query(self, x: tf.Tensor, question: tf.Tensor) -> tf.Tensor:
+        """The vector whose dot product with a candidate's embedding is that one's score."""
+        if self.vectors is None:
+            if self.decoder == "complex" and x.shape[1] % 2:
+                raise InputError(f"The complex decoder needs an even width, not {x.shape[1]}.")
+            shape = [self.relations * (1 + self.inverse_relations), x.shape[1]]
+            initializer = tf.keras.initializers.RandomNormal(stddev=0.5)
+            with self.creating_weights():
+                self.vectors = self.add_weight(
+                    "vectors", shape, None, initializer, experimental_autocast=False
+                )
+        vector = ops.gather(tf.convert_to_tensor(self.vectors), question % self.vectors.shape[0])
+        if self.decoder == "distmult":
+            return x * vector
+        (a, b), (c, d) = tf.split(x, 2, axis=1), tf.split(vector, 2, axis=1)
+        if not self.inverse_relations:
+            d *= tf.where(question < self.relations, 1.0, -1.0)[:, None]
+        return tf.concat([a * c - b * d, a * d + b * c], axis=1)
+
+    def extra_signatures(self, model: tf.keras.Model, request: Any) -> dict[str, tuple[Any, Any]]:
+        """By name, and from the embeddings of the training graph, so a request carries no graph."""
+        served = _Served(self, model)
+
+        def texts(*names: str) -> dict[str, tf.TensorSpec]:
+            return dict.fromkeys(names, tf.TensorSpec([None], tf.string))
+
+        k = {"k": tf.TensorSpec([], tf.int32)}
+        return {
+            "tails": (functools.partial(served.best, "heads"), texts("heads", "relations") | k),
+            "heads": (functools.partial(served.best, "tails"), texts("tails", "relations") | k),
+            "score": (served.score, texts("heads", "relations", "tails")),
+            "embed": (served.embed, texts("entities")),
+        }
+
+
+class _Served:
+    """The signatures that need no graph."""
+
+    def __init__(self, head: CompletionHead, model: tf.keras.Model) -> None:
+        known = triples.KnowledgeGraph.from_spec(head.spec)
+        self.head, self.answers = head, known.answers()
+        self.x = model.encode(known.graph()).node_sets[graphs.NODES][tfgnn.HIDDEN_STATE]
+        self.entities, self.relations = map(tf.constant, (known.entities, known.relations))
+
+    def _numbers(self, tensors: Tensors, *keys: str) -> list[tf.Tensor]:
+        count, found = tf.size(tensors[keys[0]]), []
+        for key in keys:
+            is_whole = (tf.size(tensors[key]) == count) & tf.reduce_all(tensors[key] != "")
+            names = ops.checked(tensors[key], is_whole, f"{key} must hold one name a row.")
+            known = self.relations if key == "relations" else self.entities
+            found.append(positions(names, known, "relation" if key == "relations" else "entity"))
+        return found
+
+    def best(self, given: str, tensors: Tensors) -> Tensors:
+        """The `k` likeliest answers that are not among the training triples."""
+        entity, question = self._numbers(tensors, given, "relations")
+        question += self.head.relations * (given == "tails")
+        most = max(MAX_SCORES // self.head.entities, 1)
+        entity = ops.checked(
+            entity, tf.size(entity) <= most, f"At most {most} questions a request."
+        )
+        query = self.head.query(tf.gather(self.x, entity), question)
+        known = self.answers.to(entity, question)
+        at = tf.stack([tf.cast(known.value_rowids(), tf.int32), known.values], axis=1)
+        scores = tf.tensor_scatter_nd_update(
+            tf.matmul(query, self.x, transpose_b=True), at, tf.fill(tf.shape(at)[:1], _EXCLUDED)
+        )
+        scores, best = tf.math.top_k(scores, tf.minimum(tensors["k"], self.head.entities))
+        names = tf.where(scores > _EXCLUDED, tf.gather(self.entities, best), "")
+        return {"entities": names, "scores": scores}
+
+    def score(self, tensors: Tensors) -> Tensors:
+        """The mean of a triple's scores as an answer to its two questions."""
+        head, relation, tail = self._numbers(tensors, "heads", "relations", "tails")
+        head, tail = tf.gather(self.x, head), tf.gather(self.x, tail)
+        inverse = relation + self.head.relations
+        terms = self.head.query(head, relation) * tail + self.head.query(tail, inverse) * head
+        return {"scores": tf.reduce_sum(terms, axis=1) / 2}
+
+    def embed(self, tensors: Tensors) -> Tensors:
+        """The encoder's result."""
+        return {"embeddings": tf.gather(self.x, *self._numbers(tensors, "entities"))}
+
+
+HEADS[triples.TASK] = CompletionHead
