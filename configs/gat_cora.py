@@ -22,11 +22,5 @@ def get_config() -> ConfigDict:
             "dropout": 0.6,
             "attention_dropout": 0.6,
         },
-        train={
-            "epochs": 1000,
-            "patience": 100,
-            "monitor": "loss",
-            "learning_rate": 0.005,
-            "weight_decay": 0.0005,
-        },
+        train={"epochs": 300, "patience": 100, "learning_rate": 0.01, "weight_decay": 0.001},
     )

@@ -19,7 +19,7 @@ def get_config() -> ConfigDict:
             "units": 64,
             "input_norm": "l1",
             "input_dropout": 0.5,
-            "dropout": 0.5,
+            "dropout": 0.8,
         },
         train={"epochs": 200, "learning_rate": 0.01, "weight_decay": 0.0005},
     )

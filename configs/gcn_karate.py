@@ -11,5 +11,5 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "karate"},
         model={"name": "gcn", "units": 16},
-        train={"epochs": 50},
+        train={"epochs": 50, "monitor": "loss"},
     )

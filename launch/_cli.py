@@ -1,10 +1,12 @@
 """What launchers share: flags parsing, a quiet TensorFlow, and errors as one line."""
 
 import importlib
+import io
 import os
 import re
 import sys
 import textwrap
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -47,6 +49,7 @@ def start_tensorflow(train: Mapping[str, Any] | None = None) -> None:
         os.dup2(stderr, 2)
     tensorflow.get_logger().setLevel("ERROR")
     logging.set_verbosity(logging.ERROR)
+    warnings.filterwarnings("ignore", "Glyph .* missing from")
 
 
 def _parse(argv: list[str], own: Mapping[str, flags.Flag]) -> None:
@@ -79,14 +82,22 @@ def _help(text: str, own: Mapping[str, flags.Flag]) -> str:
     return "\n".join(lines)
 
 
+def flag_holders(module: Any) -> list[flags.FlagHolder]:
+    """A launcher's flags: its constants that are one, or a dict of them."""
+    named = [value for name, value in vars(module).items() if name.isupper()]
+    values = [item for v in named for item in (v.values() if isinstance(v, dict) else [v])]
+    return [value for value in values if isinstance(value, flags.FlagHolder)]
+
+
 def launch(main: Callable[[], None]) -> None:
     """Runs a launcher. A mistake that the user can mend ends it with one line and status 1."""
     module = sys.modules[main.__module__]
-    holders = [value for value in vars(module).values() if isinstance(value, flags.FlagHolder)]
-    own = {holder.name: flags.FLAGS[holder.name] for holder in holders}
+    own = {holder.name: flags.FLAGS[holder.name] for holder in flag_holders(module)}
     if {"-h", "--help", "--helpshort"} & set(sys.argv):
         print(_help(module.__doc__ or "", own))
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _parse(sys.argv, own)
         main()

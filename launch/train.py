@@ -1,27 +1,62 @@
 """Train a model and export it.
 
   tfzoo train --config=gcn_cora --workdir=runs/cora [--config.train.epochs=50]
+  tfzoo train --nodes=nodes.csv --edges=edges.csv --label=COLUMN --workdir=runs/mine
 
 The same command again continues a run that was stopped.
 """
 
 from absl import flags
+from ml_collections import ConfigDict
 
 from tfzoo import training
-from tfzoo.launch import _cli
+from tfzoo.errors import InputError
+from tfzoo.launch import _cli, _inputs
+from tfzoo.training.config import overridden
+from tfzoo.training.sources import own_data_config
 
 CONFIG = flags.DEFINE_string(
     "config", None, "A recipe of `tfzoo list`, or a file. --config.a.b=value changes one value."
 )
 WORKDIR = flags.DEFINE_string("workdir", None, "The folder for the run's results.")
+FILES = _inputs.define()
+DATA = {
+    "label": flags.DEFINE_list("label", None, "The column to predict, or several with commas."),
+    "task": flags.DEFINE_string("task", None, "node, graph, edge, link or unsupervised."),
+    "kind": flags.DEFINE_string("kind", None, "Of the label: class, labels or values."),
+    "directed": flags.DEFINE_bool("directed", None, "Send messages from source to target only."),
+    "ignore": flags.DEFINE_list("ignore", None, "Columns to leave out, with commas."),
+    "split": flags.DEFINE_string("split", None, "A column of train, validation and test."),
+}
+MODEL = flags.DEFINE_string("model", None, "A model of `tfzoo list`; by default one for the task.")
 DATA_DIR = _cli.define_data_dir()
 SEED = flags.DEFINE_integer("seed", 0, "For the weights, dropout and shuffling.", 0, 2**31 - 1)
 FOLDS = flags.DEFINE_enum("folds", "one", ["one", "all"], "`all` runs each of the data's splits.")
 
 
+def _config() -> ConfigDict:
+    options = _inputs.given(FILES)
+    options.update({name: flag.value for name, flag in DATA.items() if flag.value is not None})
+    source = next((name for name in _inputs.OTHER_FILES if name in options), None)
+    if source:
+        options["path"] = options.pop(source)
+    elif "edges" in options or "nodes" in options:
+        source = "tables"
+        _cli.required(FILES["edges"])
+        if not {"label", "task"} & options.keys():
+            raise InputError("Name the column to predict with --label, or give --task=link.")
+        options.update({"edge_features": True} if MODEL.value == "gine" else {})
+    if source and not CONFIG.value:
+        return overridden(own_data_config(source, options, MODEL.value), _cli.OVERRIDES)
+    # A recipe's model and training, on its own data or on the user's.
+    values = training.load_config(_cli.required(CONFIG)).to_dict()
+    values["data"] = {"name": source, **options} if source else {**values["data"], **options}
+    values["model"]["name"] = MODEL.value or values["model"]["name"]
+    return overridden(values, _cli.OVERRIDES)
+
+
 def main() -> None:
-    config = training.load_config(_cli.required(CONFIG), _cli.OVERRIDES)
-    workdir = _cli.required(WORKDIR)
+    config, workdir = _config(), _cli.required(WORKDIR)
     _cli.start_tensorflow(config.train)
     run = training.run_folds if FOLDS.value == "all" else training.run
     run(config, workdir, seed=SEED.value, data_dir=DATA_DIR.value)

@@ -39,7 +39,7 @@ def command(*arguments, **options):
 
 
 def launch(*arguments):
-    """Runs `tfzoo ...` in this process, which saves importing TensorFlow. Errors are SystemExit."""
+    """Runs `tfzoo ...` here, which saves importing TensorFlow. Errors are SystemExit."""
     from absl import flags
 
     from tfzoo.launch import _cli, dispatch
@@ -52,8 +52,9 @@ def launch(*arguments):
         sys.argv = argv
         _cli.OVERRIDES.clear()
         launcher = sys.modules.pop(f"tfzoo.launch.{arguments[0]}", None)
-        held = vars(launcher).values() if launcher else ()
-        for name in {v.name for v in held if isinstance(v, flags.FlagHolder)} - known:
+        for name in {
+            held.name for held in (launcher and _cli.flag_holders(launcher)) or ()
+        } - known:
             for alias in (name, f"no{name}"):
                 if alias in flags.FLAGS:
                     delattr(flags.FLAGS, alias)

@@ -14,18 +14,32 @@ _keras2.select()
 
 if TYPE_CHECKING:
     from tfzoo import data, graphs, layers, models, ops, plots, serving, tasks, training
-    from tfzoo.data import load_dataset
+    from tfzoo.data import (
+        from_networkx,
+        from_scipy,
+        from_tables,
+        from_triples,
+        load_dataset,
+        to_networkx,
+    )
     from tfzoo.errors import InputError
     from tfzoo.graphs import graph
-    from tfzoo.serving import export, load_model
+    from tfzoo.serving import explain, export, load_model, predict
     from tfzoo.tasks import EarlyStopping, create_model
 
 _PACKAGES = ("data", "graphs", "layers", "models", "ops", "plots", "serving", "tasks", "training")
 _HOMES = {
+    "from_triples": "data",
     "EarlyStopping": "tasks",
     "InputError": "errors",
     "create_model": "tasks",
+    "explain": "serving",
     "export": "serving",
+    "from_networkx": "data",
+    "from_scipy": "data",
+    "from_tables": "data",
+    "predict": "serving",
+    "to_networkx": "data",
     "graph": "graphs",
     "load_dataset": "data",
     "load_model": "serving",

@@ -32,6 +32,7 @@ class Data(abc.ABC):
       batch_size: Rows in one replica's step; None for full-batch training.
       folds: How many splits the source has; `fold=` picks one when loading.
       ids: The user's name for each node of `spec.node_set`, or in a graph task for each graph.
+      notes: What was understood of the source, printed with the data.
     """
 
     spec: graphs.DataSpec
@@ -41,6 +42,7 @@ class Data(abc.ABC):
     batch_size: int | None = None
     folds: int = 1
     ids: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
     @abc.abstractmethod
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
@@ -72,6 +74,17 @@ class Data(abc.ABC):
                 f"and this data a {self.spec.task} task on {list(ours[:10])}."
             )
         return dataclasses.replace(self, spec=spec)
+
+    def without_edges(self) -> "Data":
+        """The same nodes and labels, to see what the edges add."""
+        edge_sets = {}
+        for name, edges in self.graph.edge_sets.items():
+            ends = [
+                (nodes, index[:0]) for nodes, index in edges.adjacency.get_indices_dict().values()
+            ]
+            features = {key: value[:0] for key, value in edges.features.items()}
+            edge_sets[name] = graphs.edge_set(ends[0], ends[1], features, edges.sizes * 0)
+        return dataclasses.replace(self, graph=graphs.with_sets(self.graph, edge_sets=edge_sets))
 
     def fingerprint(self) -> str:
         """Changes when the data does, so that a run is never resumed on other data."""
@@ -109,4 +122,5 @@ class Data(abc.ABC):
         count = int(self.graph.num_components)
         sizes = [f"{count:,} graphs", *sizes] if count > 1 else sizes
         parts = " / ".join(f"{len(rows):,}" for rows in vars(self.split).values())
-        return f"{self.spec.task} task: {', '.join(sizes)}; train / validation / test: {parts}"
+        summary = f"{self.spec.task} task: {', '.join(sizes)}; train / validation / test: {parts}"
+        return "\n".join([*self.notes, summary])

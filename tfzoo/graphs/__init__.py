@@ -1,9 +1,10 @@
 """Building, reading and transforming GraphTensors."""
 
 from tfzoo._discovery import import_submodules
-from tfzoo.graphs.batching import GraphCollection, merge
+from tfzoo.graphs.batching import GraphCollection, first_graph, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
 from tfzoo.graphs.datasets import full_batch, lean, only_example
+from tfzoo.graphs.direction import undirected
 from tfzoo.graphs.features import (
     edge_weight,
     from_dense_matrix,
@@ -17,12 +18,15 @@ from tfzoo.graphs.features import (
     with_features,
     without_states,
 )
+from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.hops import with_results
-from tfzoo.graphs.names import EDGES, NODES, READOUT, SEED, WEIGHT
-from tfzoo.graphs.padding import pad, real_mask
+from tfzoo.graphs.identities import ID
+from tfzoo.graphs.names import EDGES, GATE, NODES, READOUT, SEED, WEIGHT
+from tfzoo.graphs.padding import pad, pad_batch, real_mask
 from tfzoo.graphs.preprocessing import TRANSFORMS, apply_steps, host_steps, preprocess, transform
 from tfzoo.graphs.readout import readout_nodes, with_readout
-from tfzoo.graphs.spec import DataSpec, Target, schema_of, synthetic_graph
+from tfzoo.graphs.relations import RELATION, with_reverse_edges
+from tfzoo.graphs.spec import DataSpec, Target, read_schema, schema_of, synthetic_graph
 from tfzoo.graphs.structure import (
     adjacency,
     edge_set,

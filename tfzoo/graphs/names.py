@@ -6,6 +6,9 @@ EDGES = "edges"
 # An edge feature, `[edges]`.
 WEIGHT = "weight"
 
+# An edge feature of ones that scales each message, so that explanations can take its gradient.
+GATE = "tfzoo.gate"
+
 # TF-GNN's auxiliary node set: one node for each row to predict.
 READOUT = "_readout"
 SEED = "seed"

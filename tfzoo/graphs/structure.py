@@ -20,7 +20,8 @@ def only_sets(graph: tfgnn.GraphTensor, user: str) -> tuple[str, str]:
     node_sets, edge_sets = ordinary(graph.node_sets), ordinary(graph.edge_sets)
     if len(node_sets) != 1 or len(edge_sets) != 1:
         raise InputError(
-            f"{user} needs one node set and one edge set, not {node_sets} and {edge_sets}."
+            f"{user} needs one node set and one edge set, not {node_sets} and {edge_sets}. "
+            "For several, use the model rgcn, han, hgt, or hetero with conv=NAME."
         )
     return node_sets[0], edge_sets[0]
 

@@ -2,16 +2,26 @@
 
 from tfzoo._discovery import import_submodules
 from tfzoo.layers.base import Layer
-from tfzoo.layers.conv.attentive import Attention, AttentiveConv
+from tfzoo.layers.conv.appnp import APPNPConv
+from tfzoo.layers.conv.attentive import Attention, AttentiveConv, recorded_attention
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.conv.gat import GATConv
 from tfzoo.layers.conv.gatv2 import GATv2Conv
 from tfzoo.layers.conv.gcn import GCNConv
+from tfzoo.layers.conv.gcnii import GCNIIConv
+from tfzoo.layers.conv.general import GeneralConv
+from tfzoo.layers.conv.gin import GINConv
+from tfzoo.layers.conv.gine import GINEConv
 from tfzoo.layers.conv.message_passing import Edges, MessagePassing
+from tfzoo.layers.conv.rgcn import RGCNConv
 from tfzoo.layers.conv.sage import SAGEConv
+from tfzoo.layers.decoders import PairDecoder
 from tfzoo.layers.dense import MLP, Linear, get_activation
+from tfzoo.layers.han import HANConv
+from tfzoo.layers.heterogeneous import HeteroConv, RelationalConv
 from tfzoo.layers.jumping import JumpingKnowledge
 from tfzoo.layers.norm import BatchNorm, LayerNorm, make_norm
+from tfzoo.layers.pool.readout import Readout
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 import_submodules(__name__)

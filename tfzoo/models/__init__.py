@@ -1,6 +1,7 @@
 """Backbones: Keras layers from GraphTensor to GraphTensor that know no data set and no task."""
 
 from tfzoo._discovery import import_submodules
+from tfzoo.models.gin import GIN
 from tfzoo.models.registry import PRESETS, ModelEntry, entries
 from tfzoo.models.stack import EMBEDDING, Stack
 

@@ -5,9 +5,12 @@ from tfzoo.ops.adjacency import Adjacency, in_range
 from tfzoo.ops.aggregation import aggregate
 from tfzoo.ops.attention import attend, attention_weights, masked_softmax
 from tfzoo.ops.batch_norm import batch_norm
+from tfzoo.ops.composition import compose
 from tfzoo.ops.dense import States, cast, dropout, leading, linear, normalize_rows, to_dense
 from tfzoo.ops.hoisting import with_constant_input
 from tfzoo.ops.normalization import Operator, normalized
+from tfzoo.ops.pairs import pair_dots
 from tfzoo.ops.recurrent import lstm_aggregate
+from tfzoo.ops.relational import relational_mean
 from tfzoo.ops.segment import gather
 from tfzoo.ops.tracing import checked, custom_gradient, forward_only, in_xla, per_trace, rows

@@ -47,6 +47,7 @@ def attend(
       adjacency: The edges.
       slope: Of the leaky ReLU.
       mask: `[edges]`, false for those to ignore. It must leave each receiver that has edges one.
+        Floats scale the edges instead, and have a gradient, which costs edges x width.
       dropout: The share of attention weights to drop.
 
     Returns:
@@ -58,7 +59,7 @@ def attend(
     scores = _scores(sent, received, edges)
     alpha = masked_softmax(tf.nn.leaky_relu(scores, slope), edges, mask)
     kept = alpha * dropout_mask(alpha, dropout) if dropout else alpha
-    if in_xla():
+    if in_xla() or (mask is not None and mask.dtype.is_floating):
         result = edges.pool(tf.gather(wide, edges.source) * kept[:, :, None])
     else:
         scores, alpha, kept = map(tf.stop_gradient, (scores, alpha, kept))

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
-from tfzoo.ops.product import _edge_dots
+from tfzoo.ops.product import edge_dots
 from tfzoo.ops.tracing import custom_gradient, in_xla, rows
 
 
@@ -29,4 +29,4 @@ def _pair_dots(
         )
         return d_a, None, d_b, None
 
-    return _edge_dots(a, a_rows, b, b_rows), backward
+    return edge_dots(a, a_rows, b, b_rows), backward

@@ -43,14 +43,14 @@ def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tf.Tens
     def hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, object]:
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
             upstream = tf.ensure_shape(upstream, [None, *x.shape[1:]])
-            return None, _edge_dots(upstream, indices[:, 0], x, indices[:, 1]), None
+            return None, edge_dots(upstream, indices[:, 0], x, indices[:, 1]), None
 
         return tf.compat.v1.placeholder_with_default(tf.zeros([], x.dtype), None), backward
 
     return hook(indices, values, tf.stop_gradient(x))
 
 
-def _edge_dots(a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor) -> tf.Tensor:
+def edge_dots(a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor) -> tf.Tensor:
     """`a[a_rows] . b[b_rows]`, a chunk at a time."""
     size = tf.maximum(CHUNK // tf.maximum(tf.reduce_prod(tf.shape(a)[1:]), 1), 1)
     chunks = tf.size(a_rows) // size + 1

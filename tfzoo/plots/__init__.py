@@ -1,3 +1,5 @@
 """Pictures, each returned as a Matplotlib figure."""
 
 from tfzoo.plots.curves import learning_curves
+from tfzoo.plots.networks import explanation, graph
+from tfzoo.plots.results import confusion_matrix, embeddings

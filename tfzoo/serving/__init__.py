@@ -1,6 +1,11 @@
 """SavedModels that an unmodified TF Serving runs, and reading them back."""
 
+from tfzoo.serving.client import Client
+from tfzoo.serving.deployment import write_deployment
+from tfzoo.serving.explaining import Explanation, explain
 from tfzoo.serving.exporting import export
+from tfzoo.serving.predicting import predict
+from tfzoo.serving.predictor import LocalPredictor, Predictor
 from tfzoo.serving.request import Request
 from tfzoo.serving.signatures import requests
 from tfzoo.serving.stored import load_model, locate, read_manifest

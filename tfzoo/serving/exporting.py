@@ -42,6 +42,7 @@ def export(
         "format_version": stored.FORMAT_VERSION,
         "tfzoo_version": tfzoo.__version__,
         "model": model.get_config(),
+        "readout": model.head.readout_sets(),
         "recipe": recipe,
         "metrics": metrics,
     }
@@ -62,7 +63,7 @@ def export(
         extra.mkdir()
         for name, text in texts.items():
             (extra / name).write_text(text + "\n", encoding="utf-8")
-        tfgnn.write_schema(graphs.schema_of(graph), str(extra / "graph_schema.pbtxt"))
+        tfgnn.write_schema(graphs.schema_of(graph), str(folder / stored.SCHEMA))
         with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as records:
             for name, tensors in inputs.items():
                 records.write(wire.warmup_record(name, tensors))

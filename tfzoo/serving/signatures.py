@@ -24,8 +24,20 @@ def example_graph(model: tasks.GraphModel) -> tfgnn.GraphTensor:
 
 
 def requests(model: tasks.GraphModel) -> dict[str, Request]:
-    """The signatures that take plain tensors. The last can say the most in the fewest bytes."""
-    schema, readout = graphs.schema_of(example_graph(model)), model.head.readout_sets()
+    """The signatures of this model's export that take plain tensors."""
+    return forms(graphs.schema_of(example_graph(model)), model.head.readout_sets())
+
+
+def with_every_seed(graph: tfgnn.GraphTensor, readout: Mapping[str, str]) -> tfgnn.GraphTensor:
+    """Asks for all nodes, if the task is on nodes and the graph names none."""
+    if graphs.SEED not in readout or graphs.READOUT in graph.node_sets:
+        return graph
+    everyone = tf.range(graphs.size(graph.node_sets[readout[graphs.SEED]]))
+    return graphs.with_readout(graph, {graphs.SEED: (readout[graphs.SEED], everyone)})
+
+
+def forms(schema: tfgnn.GraphSchema, readout: Mapping[str, str]) -> dict[str, Request]:
+    """By signature. The last can say the most in the fewest bytes."""
     if not readout:
         forms = {DEFAULT: Request(schema), "batch": Request(schema, batched=True)}
     elif list(readout) == [graphs.SEED]:
@@ -49,15 +61,7 @@ def signatures(model: tasks.GraphModel) -> dict[str, tf.types.experimental.Concr
         return model.head.objective.decode(model(graph, training=False))
 
     def from_tensors(request: Request) -> Callable[[Tensors], Tensors]:
-        def function(tensors: Tensors) -> Tensors:
-            graph = request.to_graph(tensors)
-            if readout and not request.readout:
-                nodes = readout[graphs.SEED]
-                everyone = tf.range(graphs.size(graph.node_sets[nodes]))
-                graph = graphs.with_readout(graph, {graphs.SEED: (nodes, everyone)})
-            return answer(graph)
-
-        return function
+        return lambda tensors: answer(with_every_seed(request.to_graph(tensors), readout))
 
     functions = {name: (from_tensors(form), form.specs) for name, form in requests(model).items()}
     functions[EXAMPLES] = (

@@ -11,7 +11,10 @@ from tfzoo import _versions, tasks
 from tfzoo.errors import InputError, check_format
 
 FORMAT_VERSION = 1
+# Where a bare name is looked for, from the current folder.
+MODEL_BASE = Path("saved_models")
 EXTRA = "assets.extra"
+SCHEMA = f"{EXTRA}/graph_schema.pbtxt"
 MANIFEST = f"{EXTRA}/tfzoo.json"
 
 
@@ -23,7 +26,7 @@ def weights_of(model: tasks.GraphModel) -> tf.train.Checkpoint:
 def locate(path: str | os.PathLike[str]) -> Path:
     """The SavedModel that `path` means: itself, its newest version, or a workdir's."""
     given = Path(path).expanduser()
-    for base in (given, given / "export"):
+    for base in (given, given / "export", *[MODEL_BASE / given][: not given.exists()]):
         found = (_versions.versions(base) or [base])[-1]
         if (found / MANIFEST).is_file():
             return found
@@ -46,7 +49,8 @@ def load_model(path: str | os.PathLike[str]) -> tasks.GraphModel:
     """The Keras model of an export, ready to predict or to train on.
 
     Args:
-      path: A numbered version, the folder of versions (for the newest), or a run's workdir.
+      path: A numbered version, the folder of versions (for the newest), a run's workdir, or the
+        name of a model in `saved_models/`.
     """
     folder = locate(path)
     model = tasks.GraphModel.from_config(read_manifest(folder)["model"])

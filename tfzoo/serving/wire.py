@@ -2,9 +2,12 @@
 
 import base64
 import json
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
 
 from tfzoo.serving.request import Tensors
 
@@ -21,6 +24,20 @@ def _text(value: bytes) -> Any:
         return value.decode()
     except UnicodeDecodeError:
         return {"b64": base64.b64encode(value).decode()}
+
+
+def from_json(value: Any) -> np.ndarray:
+    """An output of the REST API, in the types that the SavedModel gives."""
+    array = np.array(value)
+    if array.dtype.kind == "U":
+        return np.strings.encode(array).astype(object)
+    return array.astype(np.float32) if array.dtype.kind == "f" else array
+
+
+def output_names(folder: Path, signature: str) -> list[str]:
+    """Of one of a SavedModel's signatures."""
+    stored = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    return list(stored.meta_graphs[0].signature_def[signature].outputs)
 
 
 def warmup_record(signature: str, tensors: Tensors) -> bytes:

@@ -6,5 +6,6 @@ from tfzoo.tasks.heads.base import HEADS, Head
 from tfzoo.tasks.loops import local_value
 from tfzoo.tasks.model import GraphModel, create_model, precision
 from tfzoo.tasks.objectives import Objective, lower_is_better
+from tfzoo.tasks.recommending import link_embeddings, recommend, with_pairs
 
 import_submodules(__name__)

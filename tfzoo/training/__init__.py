@@ -10,10 +10,11 @@ from tfzoo.training.config import load_config, recipe, recipe_names
 
 if TYPE_CHECKING:
     from tfzoo.training.fitting import fit_model, load_data
-    from tfzoo.training.revisiting import evaluate, export_run
+    from tfzoo.training.revisiting import data_of, evaluate, export_run
     from tfzoo.training.running import run, run_folds
 
 _HOMES = {
+    "data_of": "revisiting",
     "evaluate": "revisiting",
     "export_run": "revisiting",
     "fit_model": "fitting",

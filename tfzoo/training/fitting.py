@@ -9,8 +9,9 @@ import tensorflow as tf
 from ml_collections import ConfigDict
 
 from tfzoo import data as datasets
-from tfzoo import tasks
+from tfzoo import models, tasks
 from tfzoo.errors import InputError
+from tfzoo.training import sources
 from tfzoo.training.config import plain
 
 Scores = dict[str, dict[str, float]]
@@ -22,11 +23,16 @@ _OPTIMIZERS = {
 }
 # More steps to a call save little, and a signal waits for the call to end.
 _STEPS_PER_EXECUTION = 32
+# On fewer validation rows, the best accuracy is often a lucky epoch near the start.
+_FEW_ROWS = 100
 
 
 def load_data(config: ConfigDict, data_dir: str | os.PathLike[str] | None = None) -> datasets.Data:
     """The data that `config.data` names."""
-    return datasets.load_dataset(data_dir=data_dir, **plain(config.data))
+    data = datasets.load_dataset(data_dir=data_dir, **plain(config.data))
+    # XLA compiles anew for each shape.
+    needs_padding = config.train.xla and isinstance(data, datasets.GraphData)
+    return datasets.adapt(data, padded=True) if needs_padding else data
 
 
 def build_model(config: ConfigDict, data: datasets.Data, seed: int = 0) -> tasks.GraphModel:
@@ -34,9 +40,11 @@ def build_model(config: ConfigDict, data: datasets.Data, seed: int = 0) -> tasks
     train = plain(config.train)
     tf.keras.utils.set_random_seed(seed)
     rates = {key: train[key] for key in ("learning_rate", "weight_decay") if train[key] is not None}
-    precision = train["precision"]
+    precision, options = train["precision"], plain(config.model)
+    if "tables" in data.spec.details:
+        options = sources.model_options(options, data.spec, models.entries())
     with tasks.precision(precision if precision == "float32" else f"mixed_{precision}"):
-        model = tasks.create_model(data=data, **{**plain(config.model), **rates})
+        model = tasks.create_model(data=data, **{**options, **rates})
     rate, steps = model.options["learning_rate"], model.steps_in(data.train)
     if train["schedule"] == "cosine":
         rate = tf.keras.optimizers.schedules.CosineDecay(rate, train["epochs"] * steps)
@@ -59,9 +67,11 @@ class StopOnNonFiniteLoss(tf.keras.callbacks.Callback):
             )
 
 
-def early_stopping(config: ConfigDict) -> tasks.EarlyStopping:
+def early_stopping(config: ConfigDict, data: datasets.Data) -> tasks.EarlyStopping:
     """The callback that chooses the epoch."""
     monitor = config.train.monitor
+    if "tables" in data.spec.details and len(data.split.validation) < _FEW_ROWS:
+        monitor = monitor or "loss"
     return tasks.EarlyStopping(
         monitor and f"val_{monitor.removeprefix('val_')}", config.train.patience
     )
@@ -95,7 +105,7 @@ def fit_model(
 ) -> tasks.GraphModel:
     """A model with the weights of its best epoch on the validation data. It writes no files."""
     model = build_model(config, data, seed)
-    fit(config, data, model, [early_stopping(config), *callbacks])
+    fit(config, data, model, [early_stopping(config, data), *callbacks])
     return model
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from tfzoo import serving
+from tfzoo import graphs, serving
+from tfzoo.data import Data
 from tfzoo.errors import InputError
 from tfzoo.training import fitting
 from tfzoo.training import workdir as files
@@ -17,19 +18,24 @@ from tfzoo.training.config import overridden
 PathLike = str | os.PathLike[str]
 
 
-def evaluate(
+def data_of(
     path: PathLike,
     config: ConfigDict | None = None,
     overrides: Mapping[str, Any] | None = None,
     data_dir: PathLike | None = None,
-) -> fitting.Scores:
-    """The scores of an export on the data of `config`, by default the one that trained it."""
-    values = config or serving.read_manifest(path)["recipe"]
+) -> Data:
+    """The data that trained an export, or that of `config`, as the export's model reads it."""
+    manifest = serving.read_manifest(path)
+    values = config or manifest["recipe"]
     if not values:
-        raise InputError(f"{path} does not say what data it was trained on: give --config.")
-    model = serving.load_model(path)
-    data = fitting.load_data(overridden(values, overrides or {}), data_dir)
-    return fitting.scores(data.for_model(model.spec), model)
+        raise InputError(f"{path} does not say what data it was trained on.")
+    loaded = fitting.load_data(overridden(values, overrides or {}), data_dir)
+    return loaded.for_model(graphs.DataSpec.from_json(manifest["model"]["spec"]))
+
+
+def evaluate(path: PathLike, *args: Any, **kwargs: Any) -> fitting.Scores:
+    """The scores of an export on `data_of(path, ...)`."""
+    return fitting.scores(data_of(path, *args, **kwargs), serving.load_model(path))
 
 
 def export_run(
@@ -40,7 +46,7 @@ def export_run(
     config = overridden(record["config"], {})
     data = fitting.load_data(config, data_dir)
     files.check_same(folder, {**record, "data_fingerprint": data.fingerprint()})
-    model, stopping = fitting.build_model(config, data), fitting.early_stopping(config)
+    model, stopping = fitting.build_model(config, data), fitting.early_stopping(config, data)
     if not Checkpoints(folder / files.CHECKPOINTS, model, stopping, 0).restore():
         raise InputError(f"{folder} holds no checkpoint yet.")
     stopping.restore()

@@ -40,10 +40,17 @@ def run(
             data.write_outputs(model, folder)
             if not _versions.versions(folder / files.EXPORT):
                 serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
+            serving.write_deployment(folder)
+            if config.train.baseline and data.spec.task in ("node", "graph"):
+                bare = data.without_edges()
+                baseline = fitting.scores(bare, fitting.fit_model(config, bare, seed))
+                files.write_json(folder / files.BASELINE, baseline)
             # Written last, it marks the run as finished.
             files.write_json(folder / files.METRICS, scores)
+    baseline = files.read_json(folder / files.BASELINE) or {}
     for part, values in scores.items():
-        print(f"{part}: {reporting.describe(values)}")
+        beside = f" (without edges: {reporting.describe(baseline[part])})" if baseline else ""
+        print(f"{part}: {reporting.describe(values)}{beside}")
     print(f"export: {serving.locate(folder)}")
     return scores
 
@@ -51,7 +58,7 @@ def run(
 def _train(
     config: ConfigDict, data: datasets.Data, model: tasks.GraphModel, folder: Path, seed: int
 ) -> None:
-    stopping = fitting.early_stopping(config)
+    stopping = fitting.early_stopping(config, data)
     saver = Checkpoints(
         folder / files.CHECKPOINTS, model, stopping, config.train.checkpoint_seconds
     )

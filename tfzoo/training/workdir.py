@@ -14,6 +14,7 @@ from tfzoo.errors import InputError, check_format
 
 FORMAT_VERSION = 1
 CONFIG, METRICS, EXPORT, CHECKPOINTS = "config.json", "metrics.json", "export", "checkpoints"
+BASELINE = "metrics_without_edges.json"
 
 
 def write_json(path: Path, values: Any) -> None:

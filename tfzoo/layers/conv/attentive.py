@@ -1,6 +1,9 @@
 """What GAT and GATv2 share: heads, self-loops, and handing out the attention."""
 
 import abc
+import contextlib
+import contextvars
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -17,6 +20,20 @@ class Attention(NamedTuple):
     source: tf.Tensor
     target: tf.Tensor
     weights: tf.Tensor
+
+
+_RECORDED: contextvars.ContextVar[list[Attention] | None] = contextvars.ContextVar("", default=None)
+
+
+@contextlib.contextmanager
+def recorded_attention() -> Iterator[list[Attention]]:
+    """A list that gets the attention of each layer that runs eagerly meanwhile."""
+    found: list[Attention] = []
+    token = _RECORDED.set(found)
+    try:
+        yield found
+    finally:
+        _RECORDED.reset(token)
 
 
 class AttentiveConv(Conv):
@@ -75,17 +92,28 @@ class AttentiveConv(Conv):
         result = self.apply(inputs, training)
         return (result, self.attention(inputs)) if return_attention else result
 
+    def apply(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
+        result, recorded = super().apply(inputs, training), _RECORDED.get()
+        if recorded is not None:
+            recorded.append(self.attention(inputs))
+        return result
+
     def attention(self, inputs: Neighborhood) -> Attention:
         """Who attends to whom; `source` is the sender, whatever the `receiver_tag`."""
         edges, mask = self.attended_edges(inputs)
         parts = edges.source, edges.target, self.edge_weights(self.prepare(inputs), edges, mask)
-        return Attention(*(part if mask is None else part[mask] for part in parts))
+        return Attention(
+            *(part if mask is None else part[tf.cast(mask, tf.bool)] for part in parts)
+        )
 
     def attended_edges(self, inputs: Neighborhood) -> tuple[ops.Adjacency, tf.Tensor | None]:
         """The edges, and the mask of those that count."""
-        if self_loops(self.add_self_loops, inputs):
-            return inputs.adjacency.with_self_loops()
-        return inputs.adjacency, None
+        if not self_loops(self.add_self_loops, inputs):
+            return inputs.adjacency, inputs.gate
+        edges, mask = inputs.adjacency.with_self_loops()
+        if inputs.gate is not None:
+            mask = tf.concat([inputs.gate, tf.cast(mask[tf.size(inputs.gate) :], tf.float32)], 0)
+        return edges, mask
 
     def project(self, x: ops.States, kernel: tf.Tensor) -> tf.Tensor:
         """`[nodes, heads, head_units]`."""

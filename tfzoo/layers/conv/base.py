@@ -28,6 +28,7 @@ class Neighborhood:
       is_real: `[receivers]`, false on padding; None if there is none.
       graph: For layers that read more than this; its node states may be stale.
       receiver_set: The receivers' node set in `graph`.
+      gate: `[edges]`, part of `weight` already; layers that read no weights scale by it.
     """
 
     sender: ops.States
@@ -39,6 +40,7 @@ class Neighborhood:
     is_real: tf.Tensor | None
     graph: tfgnn.GraphTensor
     receiver_set: str
+    gate: tf.Tensor | None = None
 
     def with_states(self, states: ops.States, layers_after: int | None = None) -> "Neighborhood":
         """The same edges within one node set, for the next layer.
@@ -141,11 +143,18 @@ class Conv(Layer, abc.ABC):
         if sending != receiving:
             has_states = graphs.has_states(receivers, self.node_feature)
             receiver = graphs.states(receivers, self.node_feature) if has_states else None
+        weight, gate = (
+            graphs.edge_weight(edges, self.edge_weight_feature),
+            edges.features.get(graphs.GATE),
+        )
+        if gate is not None:
+            weight = gate if weight is None else weight * gate
         return Neighborhood(
             sender=sender,
             receiver=receiver,
             adjacency=graphs.adjacency(graph, edge_set_name, tag),
-            weight=graphs.edge_weight(edges, self.edge_weight_feature),
+            weight=weight,
+            gate=gate,
             edge=edges.features.get(self.edge_feature),
             bipartite=sending != receiving,
             is_real=graphs.real_mask(graph, receivers),

@@ -67,7 +67,7 @@ class SAGEConv(Conv):
         sent = ops.linear(inputs.sender, self.sender_kernel)
         sent = tf.nn.bias_add(sent, tf.cast(self.sender_bias, sent.dtype))
         if self.aggregator == "pool":
-            return ops.aggregate(tf.nn.relu(sent), inputs.adjacency, "max")
+            return ops.aggregate(tf.nn.relu(sent), inputs.adjacency, "max", inputs.gate)
         return ops.lstm_aggregate(sent, self.recurrent_kernel, inputs.adjacency, shuffle=training)
 
     def finish(self, x: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,45 @@
+"""The flags that name a user's own files, for `train`, `predict` and `explain`."""
+
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+_COLUMNS = {
+    "id": "The nodes' id column; by default `id` or the like, or the first.",
+    "source": "The edges' column of senders; by default `source` or the like, or the first.",
+    "target": "The edges' column of receivers; by default `target` or the like, or the second.",
+    "weight": "The edges' column of weights; by default `weight`, if it is there.",
+    "graph_id": "The nodes' column that tells separate graphs apart; by default `graph_id`.",
+}
+# Each is the name of a loader that takes `path`.
+OTHER_FILES = {
+    "smiles": "A table with a column of SMILES, for a task on molecules.",
+    "triples": "A file of head, relation and tail, for knowledge-graph completion.",
+    "readings": "A table of sensor readings over time, for forecasting.",
+    "records": "TFRecord files of TF-GNN examples, such as `tfzoo sample` writes.",
+}
+
+
+def define(other_files: bool = True) -> dict[str, flags.FlagHolder]:
+    """The flags by name."""
+    texts = {
+        "nodes": "A CSV, TSV or Parquet file with a row a node; or several: type=FILE,type=FILE.",
+        "edges": "A file with a row an edge; or several: source_type:name:target_type=FILE,...",
+        **_COLUMNS,
+        **(OTHER_FILES if other_files else {}),
+    }
+    return {name: flags.DEFINE_string(name, None, text) for name, text in texts.items()}
+
+
+def given(holders: dict[str, flags.FlagHolder]) -> dict[str, Any]:
+    """The values of those that are set. Paths are absolute, so a run can be revisited."""
+    values = {name: holder.value for name, holder in holders.items() if holder.value is not None}
+    return {name: value if name in _COLUMNS else _files(value) for name, value in values.items()}
+
+
+def _files(text: str) -> str | dict[str, str]:
+    if "=" not in text or Path(text).expanduser().exists():
+        return str(Path(text).expanduser().absolute())
+    pairs = (item.partition("=")[::2] for item in text.split(","))
+    return {name.strip(): str(Path(path).expanduser().absolute()) for name, path in pairs}

@@ -1,0 +1,40 @@
+"""Write an exported model's predictions for your files.
+
+tfzoo predict --model=runs/mine/export --nodes=nodes.csv --edges=edges.csv --output=out.csv
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+import tfzoo
+from tfzoo.errors import InputError
+from tfzoo.launch import _cli, _inputs
+
+MODEL = flags.DEFINE_string("model", None, "An export, a run's folder, or a name in saved_models/.")
+OUTPUT = flags.DEFINE_string("output", None, "A .csv, .tsv or .parquet file to write.")
+FILES = _inputs.define()
+PAIRS = flags.DEFINE_string("pairs", None, "For edge and link models, the pairs to score.")
+ONLY_UNLABELLED = flags.DEFINE_bool("only_unlabelled", None, "Leave out nodes that have a label.")
+SERVER = flags.DEFINE_string(
+    "server", None, "Ask TF Serving: http://host:8501 or grpc://host:8500."
+)
+NAME = flags.DEFINE_string("name", "model", "The model's name on that server.")
+
+
+def main() -> None:
+    model, output, inputs = _cli.required(MODEL), _cli.required(OUTPUT), _inputs.given(FILES)
+    if Path(output).exists():
+        for value in [*inputs.values(), PAIRS.value or ""]:
+            for path in map(Path, value.values() if isinstance(value, dict) else [value]):
+                if path.exists() and path.samefile(output):
+                    raise InputError(f"--output={output} would overwrite an input.")
+    _cli.start_tensorflow()
+    options = {"pairs": PAIRS.value, "only_unlabelled": ONLY_UNLABELLED.value}
+    frame = tfzoo.predict(model, server=SERVER.value, name=NAME.value, **inputs, **options)
+    tfzoo.data.write_table(frame, output)
+    print(f"Wrote {len(frame):,} rows to {output}.")
+
+
+if __name__ == "__main__":
+    _cli.launch(main)

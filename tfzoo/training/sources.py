@@ -1,0 +1,63 @@
+"""The configs that `tfzoo train` starts from when it is given a user's own files."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from tfzoo.training.config import recipe
+
+# By the name of the data's loader. For tables, the task is known only once they are read.
+DEFAULTS: dict[str, Mapping[str, Any]] = {
+    "triples": {
+        "model": {"name": "rgcn", "units": 64},
+        "train": {"epochs": 60, "validate_every": 5, "schedule": "cosine"},
+    },
+    "tables": {
+        "model": {"name": "auto"},
+        "train": {"epochs": 300, "patience": 40, "baseline": True},
+    },
+}
+
+_FOR_TASK: Mapping[str, Mapping[str, Any]] = {
+    "node": {
+        "name": "sage",
+        "units": 64,
+        "dropout": 0.5,
+        "input_dropout": 0.2,
+        "weight_decay": 1e-5,
+    },
+    "graph": {"name": "gin"},
+    "link": {"name": "gcn"},
+    "unsupervised": {"name": "gcn"},
+    "heterogeneous": {"name": "rgcn"},
+}
+
+
+def own_data_config(source: str, options: Mapping[str, Any], model: str | None) -> ConfigDict:
+    """The config for a loader with these options, and a model's name if the user chose one."""
+    values = DEFAULTS[source]
+    is_default = model in (None, values["model"]["name"])
+    return recipe(
+        data={"name": source, **values.get("data", {}), **options},
+        model=values["model"] if is_default else {"name": model},
+        train=values["train"],
+    )
+
+
+def model_options(
+    config: Mapping[str, Any], spec: Any, entries: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`config.model` for data from tables, over the defaults for the task that they hold."""
+    is_mixed = len(spec.details["tables"]) > 2
+    defaults = _FOR_TASK.get("heterogeneous" if is_mixed else spec.task, {"name": "sage"})
+    options = dict(config)
+    if options["name"] == "auto":
+        options["name"] = defaults["name"]
+    entry = entries.get(options["name"])
+    if entry and is_mixed and options["name"] == entry.preset.get("conv") != "rgcn":
+        options.update(name="hetero", conv=options["name"])
+    elif entry:
+        known = {"weight_decay", *entry.option_names(options)} - entry.preset.keys()
+        options = {**{key: defaults[key] for key in known & defaults.keys()}, **options}
+    return options
