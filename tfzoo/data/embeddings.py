@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.optimize
 import scipy.special
+import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo.data.labels import with_weights
@@ -61,7 +62,9 @@ def linear_probe(
         outputs = objective.outputs((x[rows] @ weights).astype(np.float32))
         filled, counted = with_weights(labels[rows])
         counted = counted if counted.ndim == filled.ndim else np.ones_like(filled, np.float32)
-        return {m.name: float(m(filled, outputs, counted)) for m in objective.metrics()}
+        return {
+            m.name: float(m(tf.constant(filled), outputs, counted)) for m in objective.metrics()
+        }
 
     def goodness(weights: np.ndarray) -> float:
         score = measure(weights, split.validation)[objective.monitor]

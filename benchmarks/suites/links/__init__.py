@@ -1,0 +1,31 @@
+"""Training on pairs of nodes, with the drawing of negatives and walks included.
+
+A link epoch is `ROUNDS` steps. Each hides its share of the links from a two-layer GCN, and scores
+them and as many new negatives by dot products. An unsupervised epoch is one step of a two-layer
+GraphSAGE on a new walk and `NEGATIVES` noise nodes for every node.
+"""
+
+import numpy as np
+
+from benchmarks import graphs
+from benchmarks.row import Arrays, Row
+from benchmarks.suites.nodes import small
+
+UNITS, DROPOUT = 64, 0.2
+ROUNDS, HELD_OUT = 4, 0.15
+WALK_LENGTH, NEGATIVES = 5, 5
+
+
+def medium() -> Arrays:
+    """PubMed's size, with dense features."""
+    x = np.random.default_rng(0).standard_normal((19_717, 128), np.float32)
+    return {**graphs.power_law(19_717, 44_324), "x": x}
+
+
+_MODES = {"tfzoo": ["default"], "pyg": ["csr", "edges"]}
+
+ROWS = [
+    Row(f"{task}_{size.__name__}_epoch", task, size, _MODES, repeats * scale)
+    for task, repeats in (("link", 2), ("unsupervised", 6))
+    for size, scale in ((small, 8), (medium, 1))
+]
