@@ -4,6 +4,7 @@ import numpy as np
 
 import tfzoo
 from tests.problems import Problem
+from tests.problems.nodes import node_problem, seed_row
 from tfzoo import graphs
 from tfzoo.data.collection import graph_data
 
@@ -48,7 +49,19 @@ def _problem(models, kind="class"):
     )
 
 
+def _with_spectra():
+    return tfzoo.data.adapt(node_problem(sparse=True), fourier_basis=20)
+
+
 PROBLEMS = {
-    "graph_class": _problem({"gin": {"depth": 2}}),
-    "graph_labels": _problem({"gine": {"depth": 1, "jump": "attention"}}, "labels"),
+    "graph_class": _problem(
+        {"gin": {"depth": 2}, "diffpool": {"clusters": [3, 2], "depth": 1}, "sagpool": {"depth": 2}}
+    ),
+    "graph_labels": _problem(
+        {"gine": {"depth": 1, "jump": "attention"}, "sagpool_global": {"depth": 2}}, "labels"
+    ),
+    "graph_values": _problem(
+        {"cheb": {"depth": 1, "readout": "attention"}, "spectral": {"depth": 1}}, "values"
+    ),
+    "node_spectra": Problem(_with_spectra, {"spectral": {"units": 8}}, row=seed_row),
 }

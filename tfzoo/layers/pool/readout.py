@@ -34,7 +34,13 @@ class Readout(Layer):
             self.score = Linear(1, use_bias=False, dtype=self.dtype_policy)
 
     @tf.autograph.experimental.do_not_convert
-    def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str = graphs.NODES) -> tf.Tensor:
+    def call(
+        self,
+        graph: tfgnn.GraphTensor,
+        *,
+        node_set_name: str = graphs.NODES,
+        training: bool | None = None,
+    ) -> tf.Tensor:
         tfgnn.check_scalar_graph_tensor(graph, "Readout")
         nodes = choose("node set", node_set_name, graph.node_sets)
         return self.apply(graphs.states(nodes), nodes)

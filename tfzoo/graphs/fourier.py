@@ -1,0 +1,143 @@
+"""The normalised Laplacian, its eigenvectors, and the graph Fourier transform."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+import scipy.sparse.linalg
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo.errors import InputError, check_at_least
+from tfzoo.graphs.features import edge_weight, with_features
+from tfzoo.graphs.preprocessing import transform
+from tfzoo.graphs.structure import adjacency, only_sets
+from tfzoo.ops.eigen import symmetric_normalized
+
+# A node feature `[nodes, size]` and a context feature `[graphs, size]`.
+EIGENVECTORS, EIGENVALUES = "fourier_basis", "fourier_eigenvalues"
+
+# The whole basis takes cubic time. A part of it is limited by its nodes x size numbers.
+MAX_EXACT_NODES = 5_000
+MAX_ENTRIES = 50_000_000
+
+# Up to here a dense solver is faster than Lanczos's method.
+_DENSE_NODES = 3_000
+# Eigenvalues that are closer count as one.
+_TOLERANCE = 1e-7
+
+
+class FourierBasis(NamedTuple):
+    """Ascending `eigenvalues` `[k]`, and orthonormal `eigenvectors` as columns `[nodes, k]`."""
+
+    eigenvalues: np.ndarray
+    eigenvectors: np.ndarray
+
+
+def normalized_laplacian(graph: tfgnn.GraphTensor) -> scipy.sparse.csr_array:
+    """`I - D^-1/2 A D^-1/2`, with `(A + A^T) / 2` in place of a directed `A`.
+
+    An isolated node has 1 on the diagonal.
+    """
+    _, name = only_sets(graph, "The Laplacian")
+    smooth = symmetric_normalized(adjacency(graph, name), edge_weight(graph.edge_sets[name]))
+    count, at = int(smooth.edges.num_targets), (smooth.edges.target, smooth.edges.source)
+    matrix = scipy.sparse.csr_array((smooth.weight.numpy(), np.array(at)), shape=(count, count))
+    return scipy.sparse.eye_array(count, format="csr") - matrix
+
+
+def fourier_basis(graph: tfgnn.GraphTensor, size: int | None = None) -> FourierBasis:
+    """The eigenvectors of `normalized_laplacian`: all, or at most the `size` smoothest.
+
+    A repeated eigenvalue is kept whole or left out, because a part of its eigenspace would
+    depend on how the nodes are numbered.
+    """
+    return _lowest(normalized_laplacian(graph), size)
+
+
+def fourier_transform(basis: FourierBasis, x: Any) -> tf.Tensor:
+    """`U^T x`: how much of each eigenvector the signals `[nodes, ...]` hold."""
+    return _product(basis.eigenvectors.T, x)
+
+
+def inverse_fourier_transform(basis: FourierBasis, spectrum: Any) -> tf.Tensor:
+    """`U spectrum`: the signals on the nodes."""
+    return _product(basis.eigenvectors, spectrum)
+
+
+def _product(matrix: np.ndarray, x: Any) -> tf.Tensor:
+    x = tf.convert_to_tensor(x, dtype_hint=tf.float64)
+    x = x if x.dtype.is_floating else tf.cast(x, tf.float64)
+    if not x.shape[:1].is_compatible_with(matrix.shape[1:]):
+        raise InputError(f"This basis takes {matrix.shape[1]} rows, not the shape {x.shape}.")
+    return tf.tensordot(tf.cast(matrix, x.dtype), x, axes=1)
+
+
+@transform("fourier_basis", host_only="it finds eigenvectors with SciPy")
+def with_fourier_basis(graph: tfgnn.GraphTensor, size: int) -> tfgnn.GraphTensor:
+    """Stores each graph's `fourier_basis` for `SpectralConv`; columns past its end are zero."""
+    node_set, _ = only_sets(graph, "The Fourier basis")
+    laplacian, sizes = normalized_laplacian(graph), graph.node_sets[node_set].sizes.numpy()
+    _check_size(int(sizes.max(initial=0)), laplacian.shape[0], size)
+    values = np.zeros((len(sizes), size), np.float32)
+    vectors = np.zeros((laplacian.shape[0], size), np.float32)
+    for number, (start, end) in enumerate(itertools.pairwise(np.r_[0, sizes.cumsum()])):
+        found, basis = _lowest(laplacian[start:end, start:end], size)
+        values[number, : len(found)], vectors[start:end, : len(found)] = found, basis
+    stored = {node_set: {EIGENVECTORS: tf.constant(vectors)}}
+    return with_features(graph, stored, context={EIGENVALUES: tf.constant(values)})
+
+
+def _check_size(largest: int, nodes: int, size: int) -> None:
+    check_at_least(1, **{"The size of a Fourier basis": size})
+    if largest > MAX_EXACT_NODES and size > largest // 4:
+        raise InputError(
+            f"The whole Fourier basis, or over a quarter of it, is limited to {MAX_EXACT_NODES:,} "
+            f"nodes, and this graph has {largest:,}. Ask for fewer eigenvectors, or use ChebConv."
+        )
+    if nodes * size > MAX_ENTRIES:
+        raise InputError(
+            f"{size:,} eigenvectors on {nodes:,} nodes pass the limit of {MAX_ENTRIES:,} numbers. "
+            "Ask for fewer, or use ChebConv."
+        )
+
+
+def _lowest(laplacian: scipy.sparse.csr_array, size: int | None) -> FourierBasis:
+    nodes = laplacian.shape[0]
+    size = max(nodes, 1) if size is None else min(size, max(nodes, 1))
+    _check_size(nodes, nodes, size)
+    if nodes <= _DENSE_NODES or size > nodes // 4:
+        values, vectors = scipy.linalg.eigh(laplacian.toarray(), driver="evd")
+    else:
+        values, vectors = _sparse_lowest(laplacian, size + 1)
+    gaps = np.flatnonzero(np.diff(values[: size + 1], prepend=-np.inf) > _TOLERANCE)
+    kept = nodes if size >= nodes else gaps[-1]
+    if nodes and not kept:
+        raise InputError(
+            f"The lowest eigenvalue repeats more than {size} times, once for each connected "
+            "component, and is never kept in part. Ask for more eigenvectors."
+        )
+    return FourierBasis(values[:kept], vectors[:, :kept])
+
+
+def _sparse_lowest(laplacian: scipy.sparse.csr_array, count: int) -> FourierBasis:
+    """Lanczos's method can miss copies of an eigenvalue, so it looks again beside those found."""
+    nodes, rng = laplacian.shape[0], np.random.default_rng(0)
+    values, vectors, wanted = np.zeros(0), np.zeros((nodes, 0)), count
+
+    def deflated(x: np.ndarray) -> np.ndarray:
+        # 2 I - L, whose largest eigenvalues are wanted; those found go below all others.
+        return 2 * x - laplacian @ x - 3 * (vectors @ (vectors.T @ x))
+
+    while True:
+        rest = scipy.sparse.linalg.LinearOperator((nodes, nodes), deflated, dtype=float)
+        start = rng.standard_normal(nodes)
+        mirrored, more = scipy.sparse.linalg.eigsh(rest, wanted, which="LA", v0=start, tol=1e-10)
+        found = 2 - mirrored
+        if len(values) == count and found.min() > values[-1] - _TOLERANCE:
+            return FourierBasis(values, vectors)
+        wanted = 1 if len(values) < count else min(2 * wanted, count)
+        order = np.argsort(np.r_[values, found])[:count]
+        values, vectors = np.r_[values, found][order], np.c_[vectors, more][:, order]

@@ -1,0 +1,62 @@
+"""Chebyshev convolution."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfzoo import ops
+from tfzoo.errors import InputError, check_at_least
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
+from tfzoo.layers.registry import CONVS, ConvEntry
+from tfzoo.ops.chebyshev import chebyshev_sum, chebyshev_terms, scaled_laplacian
+
+
+class ChebConv(Conv):
+    """Defferrard, Bresson and Vandergheynst 2016, "Convolutional neural networks on graphs with
+    fast localized spectral filtering".
+
+        X' = sum_{k=0..order} T_k(2 L / lambda_max - I) X W_k + b,   L = I - D^-1/2 A D^-1/2
+
+    Args:
+      units: The output width.
+      order: The polynomial's degree, and so how many hops the layer reaches.
+      lambda_max: The largest eigenvalue of `L`. The default is a bound for every graph.
+      **kwargs: See `Conv`.
+    """
+
+    def __init__(
+        self, units: int, *, order: int = 2, lambda_max: float = 2.0, **kwargs: Any
+    ) -> None:
+        super().__init__(units, **kwargs)
+        check_polynomial(order, lambda_max)
+        self.order, self.lambda_max = order, lambda_max
+
+    def create_weights(self, widths: Widths) -> None:
+        shape = [widths.sender, self.units]
+        self.kernels = [self.add_kernel(f"kernel_{k}", shape) for k in range(self.order + 1)]
+
+    def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
+        x = within_one_set(self, inputs)
+        laplacian = scaled_laplacian(inputs.adjacency, inputs.weight, self.lambda_max, x.dtype)
+        # The recurrence runs on the narrower side of the matrices.
+        if isinstance(x, tf.SparseTensor) or self.units < x.shape[1]:
+            return chebyshev_sum(laplacian, [ops.linear(x, kernel) for kernel in self.kernels])
+        terms = chebyshev_terms(laplacian, x, self.order)
+        return tf.add_n(list(map(ops.linear, terms, self.kernels)))
+
+
+def check_polynomial(order: int, lambda_max: float) -> None:
+    """Raises for options that give no Chebyshev polynomial."""
+    check_at_least(0, order=order)
+    if not isinstance(lambda_max, int | float) or not lambda_max > 0:
+        raise InputError(f"lambda_max must be a number above 0, not {lambda_max!r}.")
+
+
+def within_one_set(layer: Conv, inputs: Neighborhood) -> ops.States:
+    """The states of a graph that has a Laplacian."""
+    if inputs.bipartite:
+        raise InputError(f"{type(layer).__name__} needs an edge set within one node set.")
+    return inputs.sender
+
+
+CONVS["cheb"] = ConvEntry(ChebConv, local=False, bipartite=False)
