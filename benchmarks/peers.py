@@ -10,6 +10,11 @@ TITLES = {"tfzoo": "tfzoo", "tfgnn": "TF-GNN", "pyg": "PyG", "dgl": "DGL", "pygt
 
 _FROM_PYPI = {
     "pyg": [["torch==2.13.0", "torch-geometric", "scipy", "pandas"]],
+    # It asks for torch-sparse and torch-scatter, which need a compiler and which no row uses.
+    "pygt": [
+        ["torch==2.13.0", "torch-geometric", "scipy", "pandas"],
+        ["--no-deps", "torch-geometric-temporal==0.56.2"],
+    ],
 }
 _FROM_CONDA_FORGE = {
     "dgl": ["python=3.11", "dgl=*=py311*", "torchdata<0.10", "pandas", "pydantic"],

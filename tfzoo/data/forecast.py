@@ -1,0 +1,331 @@
+"""Forecasting the readings of a graph of sensors."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from tfzoo import graphs
+from tfzoo.data.base import Data
+from tfzoo.data.forecast_scores import Errors, historical_averages, last_values
+from tfzoo.data.series import DAY, YEAR, Series, Timeline, regular, time_split
+from tfzoo.data.splits import Split
+from tfzoo.data.tables.writing import write_table
+from tfzoo.errors import InputError, check_at_least, check_choice, check_options, parameter_names
+from tfzoo.graphs import windows
+from tfzoo.plots.forecasts import forecast_picture
+
+MODEL = "model"
+# How many numbers the forecasts of one chunk of windows may hold while they are scored.
+_CHUNK = 1 << 20
+
+
+@dataclasses.dataclass(frozen=True)
+class ForecastOptions:
+    """What every source of forecasting data takes.
+
+    Attributes:
+      steps: How many readings of each sensor a model reads.
+      horizon: How many it forecasts.
+      scored_steps: "rmse", "mae" and "mape" pool the first so many of them; by default all.
+      fractions: The shares of the time that validation and test get, in that order at its end.
+      batch_size: Windows in one step.
+      missing: A reading that means "none", such as 0.
+      scaling: Standardise each "sensor" alone, or all by "global" statistics.
+      carry_last: Models forecast what a regression on the last reading leaves, not all of it.
+      period: The steps in a cycle. By default, timestamps give the day, the week and the year,
+        where the training part has seen enough of them. 0 gives none.
+    """
+
+    steps: int = 12
+    horizon: int = 12
+    scored_steps: int | None = None
+    fractions: Sequence[float] = (0.1, 0.2)
+    batch_size: int = 16
+    missing: float | None = None
+    scaling: str = "sensor"
+    carry_last: bool = True
+    period: int | None = None
+
+    def __post_init__(self) -> None:
+        check_at_least(1, steps=self.steps, horizon=self.horizon, batch_size=self.batch_size)
+        check_at_least(1, scored_steps=1 if self.scored_steps is None else self.scored_steps)
+        check_at_least(0, period=self.period or 0)
+        check_choice("scaling", self.scaling, ("sensor", "global"))
+        if not isinstance(self.missing, int | float | None):
+            raise InputError(f"missing must be a number, not {self.missing!r}.")
+
+
+def taking_forecast_options(loader: Callable[..., Any]) -> Any:
+    """Declares that a function's `**options` are those of `ForecastOptions`."""
+    signature = inspect.signature(loader)
+    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    shared = inspect.signature(ForecastOptions).parameters.values()
+    added = [p.replace(kind=p.KEYWORD_ONLY) for p in shared if p.name not in signature.parameters]
+    vars(loader)["__signature__"] = signature.replace(parameters=[*own, *added])
+    return loader
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ForecastData(Data):
+    """`labels` are all readings, `[times, sensors]`, and a row is a window's first target time.
+
+    `graph` holds the latest window, so `model.predict(data.graph)` forecasts what comes next.
+
+    Attributes:
+      ends: The times at which the three parts end. A window's targets past its part's end have
+        no weight, so parts share no target. Its inputs may lie in the part before.
+    """
+
+    timeline: Timeline
+    ends: tuple[int, ...]
+
+    @property
+    def _windowing(self) -> windows.Windowing:
+        return windows.Windowing.of(self.spec)
+
+    @functools.cached_property
+    def _readings(self) -> tf.Tensor:
+        return tf.constant(self.labels)
+
+    def _targets(self, rows: Any) -> tf.Tensor:
+        """`[windows, horizon, sensors]`, NaN where missing or in another part."""
+        rows = tf.cast(rows, tf.int32)
+        times = rows[:, None] + tf.range(len(self._windowing.carry))
+        ends = tf.gather(self.ends, tf.searchsorted(self.ends, rows, "right"))[:, None]
+        targets = tf.gather(self._readings, tf.minimum(times, ends - 1))
+        return tf.where((times < ends)[:, :, None], targets, np.nan)
+
+    def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        readings, past = self._readings, np.arange(-self.spec.details["steps"], 0, dtype=np.int32)
+
+        def cut(rows: tf.Tensor, clock: tf.Tensor) -> tuple:
+            inputs = {windows.READINGS: tf.gather(readings, rows[:, None] + past)}
+            graph = windows.with_windows(self.graph, {**inputs, windows.TIME: clock})
+            targets = self._targets(rows)
+            is_known = ~tf.math.is_nan(targets)
+            return graph, tf.where(is_known, targets, 0.0), tf.cast(is_known, tf.float32)
+
+        rows = np.asarray(rows, np.int32)
+        dataset = tf.data.Dataset.from_tensor_slices((rows, self.timeline.clock(rows - 1)))
+        dataset = dataset.shuffle(len(rows)) if training else dataset
+        cut = tf.autograph.experimental.do_not_convert(cut)
+        return graphs.lean(dataset.batch(self.batch_size).map(cut))
+
+    def errors(self, model: tf.keras.Model | None, part: str) -> dict[str, Errors]:
+        """Those of the "model", if there is one, and of the baselines on the same windows."""
+        known, rows = self._windowing, getattr(self.split, part)
+        horizon, ahead = len(known.carry), np.arange(len(known.carry))
+        last = last_values(self.labels, self.spec.details["steps"], known.mean)
+        usual = historical_averages(
+            self.labels[: self.ends[0]],
+            len(last) + horizon,
+            self.timeline,
+            known.cycles,
+            known.mean,
+        )
+        names = [MODEL] * (model is not None) + ["last value", "historical average"]
+        result, size = {name: Errors(horizon) for name in names}, self.batch_size or 1
+        batches = iter(self.examples(rows) if part == "train" else getattr(self, part))
+        count = max(_CHUNK // (size * horizon * len(known.mean)), 1)
+        for start in range(0, len(rows), count * size):
+            chunk = rows[start : start + count * size]
+            forecasts = [last[chunk - 1, None], usual[chunk[:, None] + ahead]]
+            if model is not None:
+                forecasts.insert(0, model.predict([next(batches) for _ in chunk[::size]]))
+            truth = self._targets(chunk).numpy()
+            for errors, forecast in zip(result.values(), forecasts, strict=True):
+                errors.add(forecast, truth)
+        return result
+
+    def by_horizon(self, model: tf.keras.Model, part: str = "test") -> pd.DataFrame:
+        """RMSE, MAE and MAPE at each step ahead, for the model and the two baselines."""
+        return pd.DataFrame(
+            {"forecast": name, "step": step + 1, **errors.over(slice(step, step + 1))}
+            for name, errors in self.errors(model, part).items()
+            for step in range(len(self._windowing.carry))
+        )
+
+    def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
+        """Pooled over the scored steps, then at three single steps, then the baselines' RMSE."""
+        errors, pooled = self.errors(model, part), slice(self.spec.details["scored_steps"])
+        own, horizon = errors.pop(MODEL), len(self._windowing.carry)
+        scores = own.over(pooled)
+        for step in sorted({horizon // 4, horizon // 2, horizon} - {0}) if horizon > 1 else ():
+            scores.update({f"{k}_at_{step}": v for k, v in own.over(slice(step - 1, step)).items()})
+        for name, baseline in errors.items():
+            scores[f"{name.replace(' ', '_')}_rmse"] = baseline.over(pooled)["rmse"]
+        return scores
+
+    def trivial_scores(self) -> dict[str, dict[str, float]]:
+        pooled = slice(self.spec.details["scored_steps"])
+        return {name: errors.over(pooled) for name, errors in self.errors(None, "test").items()}
+
+    def write_outputs(self, model: tf.keras.Model, workdir: Path) -> None:
+        """horizons.csv and forecast.png, for the test part if there is one."""
+        part = "test" if len(self.split.test) else "validation"
+        table, rows = self.by_horizon(model, part), getattr(self.split, part)[:400]
+        write_table(table, workdir / "horizons.csv")
+        ahead = min(self.spec.details["scored_steps"], rows[-1] - rows[0] + 1)
+        rows = rows[rows + ahead - 1 <= rows[-1]]
+        index, names = self.timeline.times(rows + ahead - 1), self.spec.target.names
+        truth, forecast = (
+            pd.DataFrame(values[:, ahead - 1], index, names)
+            for values in (self._targets(rows).numpy(), model.predict(self.examples(rows)))
+        )
+        forecast_picture(truth, forecast, ahead, table).savefig(workdir / "forecast.png")
+
+    def for_model(self, spec: graphs.DataSpec) -> Data:
+        data = super().for_model(spec)
+        steps = spec.details["steps"]
+        if steps != self.spec.details["steps"]:
+            raise InputError(f"The model reads {steps} steps: load the data with steps={steps}.")
+        if windows.Windowing.of(spec).interval != self.timeline.interval:
+            raise InputError("These readings are not as far apart in time as the model's were.")
+        return data
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} windows in {len(self.labels):,} steps"
+
+
+def forecast_data(
+    readings: Any,
+    source: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    times: Any = None,
+    ids: Sequence[str] | None = None,
+    **options: Any,
+) -> ForecastData:
+    """A forecast task on your own arrays.
+
+    Args:
+      readings: `[times, sensors]`, NaN where missing.
+      source: `[edges]` sensor numbers.
+      target: `[edges]` sensor numbers.
+      weight: `[edges]`; by default ones.
+      times: Timestamps or numbers, in any order and with any gaps; by default 0, 1, ...
+      ids: The sensors' names.
+      **options: See `ForecastOptions`.
+    """
+    values = np.asarray(readings, np.float32)
+    if values.ndim != 2:
+        raise InputError(f"readings must be [times, sensors], not of shape {values.shape}.")
+    ids = [str(name) for name in (range(values.shape[1]) if ids is None else ids)]
+    times = pd.Index(range(len(values)) if times is None else times)
+    if (len(times), len(set(ids))) != values.shape:
+        raise InputError(
+            f"There are {len(times)} times and {len(set(ids))} distinct ids "
+            f"for readings of shape {values.shape}."
+        )
+    if not (isinstance(times, pd.DatetimeIndex) or pd.api.types.is_numeric_dtype(times)):
+        raise InputError(f"times must be timestamps or numbers, not {times.dtype}.")
+    weight = np.ones(len(source)) if weight is None else weight
+    edges = {"source": source, "target": target, "weight": weight}
+    return from_series(regular(times, values, ids), edges, options)
+
+
+def from_series(
+    series: Series,
+    edges: Mapping[str, Any],
+    options: Mapping[str, Any],
+    details: Mapping[str, Any] | None = None,
+    credit: str = "",
+) -> ForecastData:
+    """Splits a series by time, and fits the scalers on its training part."""
+    check_options("forecast", options, parameter_names(ForecastOptions))
+    chosen, timeline = ForecastOptions(**options), series.timeline
+    readings = np.asarray(series.values, np.float32)
+    if np.isinf(readings).any():
+        at, sensor = np.argwhere(np.isinf(readings))[0]
+        raise InputError(f"Sensor {series.ids[sensor]!r} is infinite at {timeline.times(at)}.")
+    if chosen.missing is not None:
+        readings = np.where(readings == chosen.missing, np.nan, readings)
+    if (np.asarray(edges["weight"]) < 0).any():
+        raise InputError(f"Edge weights must not be negative, as {np.min(edges['weight'])} is.")
+    scored_steps = min(chosen.scored_steps or chosen.horizon, chosen.horizon)
+    split, ends = _split(readings, chosen)
+    known = _fitted(readings[: ends[0]], chosen, timeline)
+    latest = int(timeline.clock(len(readings) - 1)) if known.cycles else None
+    graph = windows.window_graph(readings[-chosen.steps :], edges, latest)
+    spec = graphs.DataSpec(
+        graphs.schema_of(graph),
+        "forecast",
+        graphs.Target("values", tuple(series.ids), tuple(known.mean), tuple(known.scale)),
+        transforms=(known.as_step(),),
+        details={
+            "steps": chosen.steps,
+            "scored_steps": scored_steps,
+            "timeline": {"unit": timeline.unit, "step": timeline.step},
+            "edges": {name: np.asarray(values).tolist() for name, values in edges.items()},
+            **(details or {}),
+        },
+        credit=credit,
+    )
+    return ForecastData(
+        spec=spec,
+        graph=graph,
+        labels=readings,
+        split=split,
+        batch_size=chosen.batch_size,
+        ids=np.array(series.ids),
+        timeline=timeline,
+        ends=ends,
+    )
+
+
+def _split(readings: np.ndarray, options: ForecastOptions) -> tuple[Split, tuple[int, ...]]:
+    """The windows that have a reading to forecast, and where the parts end."""
+    parts = time_split(len(readings), options.fractions, options.steps + options.horizon)
+    seen = np.concatenate([[0], np.cumsum(~np.isnan(readings).all(axis=1))])
+    ends = tuple(np.cumsum([len(rows) for rows in parts]).tolist())
+    kept = [
+        rows[(rows >= options.steps) & (seen[np.minimum(rows + options.horizon, end)] > seen[rows])]
+        for rows, end in zip(parts, ends, strict=True)
+    ]
+    return Split(*kept), ends
+
+
+def _fitted(seen: np.ndarray, options: ForecastOptions, timeline: Timeline) -> windows.Windowing:
+    table = pd.DataFrame(seen, dtype=np.float64)
+    overall_mean = np.nanmean(seen, dtype=np.float64)
+    overall_scale = np.nanstd(seen, dtype=np.float64) or 1.0
+    mean, scale = np.full(seen.shape[1], overall_mean), np.full(seen.shape[1], overall_scale)
+    if options.scaling == "sensor":
+        mean, own = table.mean().fillna(overall_mean).to_numpy(), table.std(ddof=0).to_numpy()
+        # A constant sensor has no scale of its own.
+        varies = own > 1e-6 * abs(mean)
+        scale = np.where(varies, own, np.median(own[varies]) if varies.any() else overall_scale)
+    carry, spread = [0.0] * options.horizon, [1.0] * options.horizon
+    if options.carry_last:
+        z = ((seen - mean) / scale).astype(np.float32)
+        last = last_values(z, options.steps, [0.0] * len(mean))
+        for step in range(options.horizon):
+            later = z[step + 1 :]
+            x, y = (t[~np.isnan(later)].astype(np.float64) for t in (last[: len(later)], later))
+            carry[step] = float(x @ y / (x @ x or 1))
+            spread[step] = max(float(np.std(y - carry[step] * x)), 0.05) if len(y) else 1.0
+    return windows.Windowing(
+        mean.tolist(),
+        scale.tolist(),
+        carry,
+        spread,
+        options.missing,
+        timeline.interval,
+        _cycles(timeline, len(seen), options.period),
+    )
+
+
+def _cycles(timeline: Timeline, length: int, period: int | None) -> list[int]:
+    interval = timeline.interval
+    if period is not None or timeline.unit == "number":
+        return [period * interval] if period else []
+    repeats = {DAY: 2, 7 * DAY: 3, YEAR: 2}
+    return [c for c, count in repeats.items() if 2 * interval <= c <= length * interval / count]

@@ -1,0 +1,202 @@
+"""A forecast task from a user's table of readings, and forecasts for a newer one."""
+
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfzoo import graphs
+from tfzoo.data.dcrnn_files import read_hdf
+from tfzoo.data.forecast import ForecastData, from_series, taking_forecast_options
+from tfzoo.data.registry import DATASETS, PREDICTORS
+from tfzoo.data.series import Series, Timeline, regular
+from tfzoo.data.tables.reading import Source, Table, read_table
+from tfzoo.data.tables.sensor_edges import sensor_edges
+from tfzoo.data.tables.times import read_times
+from tfzoo.errors import InputError
+from tfzoo.graphs import windows
+
+_TIMES = ("time", "timestamp", "datetime", "date", "ds", "step")
+_SENSORS = ("sensor", "sensor_id", "node", "node_id", "station", "station_id", "unique_id", "id")
+
+
+@taking_forecast_options
+def from_readings(
+    path: Source,
+    edges: Source,
+    *,
+    time: str | None = None,
+    sensor: str | None = None,
+    value: str | None = None,
+    time_format: str | None = None,
+    interval: str | float | None = None,
+    weight: str | None = None,
+    distance: str | None = None,
+    sigma: float | None = None,
+    threshold: float = 0.1,
+    undirected: bool = False,
+    drop_unknown: bool = False,
+    **options: Any,
+) -> ForecastData:
+    """A forecast task from two files or DataFrames.
+
+    Args:
+      path: The readings: wide (a time column, and a column for each sensor), long (time, sensor,
+        value), or METR-LA's HDF5 format. Rows may be in any order, and missing.
+      edges: Source, target, and perhaps a weight or a distance; or METR-LA's pickle format.
+        A sensor that it does not name has no neighbours.
+      time: The column of times, if its name is unusual and it is not the first.
+      sensor: A long table's column of sensors, likewise.
+      value: A long table's column to forecast, if it has several.
+      time_format: As for `strptime`, where the dates could be read in two ways.
+      interval: Such as "15min": average the readings within each stretch of this length.
+      weight: The edges' column of weights, if it is not called that.
+      distance: Their column of distances, likewise. See `gaussian_kernel`.
+      sigma: The kernel's width.
+      threshold: Edges whose kernel is below it are dropped.
+      undirected: Each edge leads both ways.
+      drop_unknown: Drop the edges of sensors that have no readings, which are otherwise an error.
+      **options: See `ForecastOptions`.
+    """
+    layout: dict[str, Any] = {"time": time, "sensor": sensor, "value": value}
+    layout.update(time_format=time_format, interval=interval)
+    series = read_series(path, missing=options.get("missing"), **layout)
+    kernel: dict[str, Any] = {"distance": distance, "sigma": sigma, "threshold": threshold}
+    links = sensor_edges(
+        edges, series.ids, weight=weight, undirected=undirected, drop_unknown=drop_unknown, **kernel
+    )
+    return from_series(series, links, options, {"table": layout})
+
+
+def read_series(
+    source: Source,
+    *,
+    time: str | None = None,
+    sensor: str | None = None,
+    value: str | None = None,
+    time_format: str | None = None,
+    interval: str | float | None = None,
+    missing: float | None = None,
+    like: Timeline | None = None,
+) -> Series:
+    """A wide or a long table on evenly spaced times."""
+    if isinstance(source, str | Path) and Path(source).suffix.lower() in (".h5", ".hdf5", ".hdf"):
+        source = read_table(read_hdf(Path(source).expanduser()), str(source))
+    if isinstance(source, pd.DataFrame) and isinstance(source.index, pd.DatetimeIndex):
+        source = source.rename_axis(source.index.name or time or "time")
+    table = read_table(source, "the readings")
+    if not len(table):
+        raise InputError(f"{table.name} has no rows.")
+    time = table.column(time) if time else _time_column(table)
+    times = read_times(table, time, time_format) if time else pd.RangeIndex(len(table))
+    rest = [c for c in table.columns if c != time and not c.startswith("unnamed ")]
+    sensor = table.column(sensor) if sensor else _sensor_column(table, rest, times, value)
+
+    def numbers(column: str) -> np.ndarray:
+        values = table.numbers(column).astype(np.float32)
+        return values if missing is None else np.where(values == missing, np.nan, values)
+
+    placed = functools.partial(regular, times, interval=interval, like=like)
+    if sensor is None:
+        if not rest:
+            raise InputError(f"{table.name} has no column of readings.")
+        return placed(np.stack([numbers(column) for column in rest], axis=1), rest)
+    if time is None:
+        raise InputError(f"{table.name} has no column of times: name it with the option time.")
+    names, rest = table.text(sensor), [column for column in rest if column != sensor]
+    if (names == "").any():
+        table.fail(sensor, names == "", "")
+    value = table.column(value) if value else rest[0] if len(rest) == 1 else table.find("value")
+    if value is None:
+        raise InputError(
+            f"Which of {rest} in {table.name} is to be forecast? Give the option value."
+        )
+    codes, ids = pd.factorize(names, sort=True)
+    return placed(numbers(value), list(ids), codes)
+
+
+def _time_column(table: Table) -> str | None:
+    """By name, or else the first column unless it looks like any other sensor's."""
+    first = table.columns[0]
+    if named := table.find(*_TIMES):
+        return named
+    if pd.api.types.is_datetime64_any_dtype(table.frame[first]):
+        return first
+    numbers, is_other = table.try_numbers(first)
+    distinct = np.unique(numbers)
+    is_counter = len(distinct) > 2 and np.ptp(np.diff(distinct)) == 0
+    is_counter = is_counter and bool((np.diff(numbers) >= 0).all())
+    return first if is_other.any() or is_counter or first.startswith("unnamed ") else None
+
+
+def _sensor_column(table: Table, rest: list[str], times: pd.Index, value: str | None) -> str | None:
+    """None for a wide table, where a time has one row."""
+    named = table.find(*_SENSORS)
+    if named or not rest:
+        return named
+    if len(rest) == 2 and (value or times.nunique() <= 0.75 * len(times)):
+        texts = [column for column in rest if table.try_numbers(column)[1].all()]
+        others = [column for column in rest if not value or column != table.column(value)]
+        return (texts or others)[0]
+    if value:
+        raise InputError(f"{table.name} has no column of sensors: name it with the option sensor.")
+    return None
+
+
+def predict_readings(
+    spec: graphs.DataSpec,
+    answer: Callable[..., Mapping[str, np.ndarray]],
+    path: Source,
+    *,
+    time: str | None = None,
+    sensor: str | None = None,
+    value: str | None = None,
+    time_format: str | None = None,
+) -> pd.DataFrame:
+    """The steps after the table's last: a row for each time and sensor.
+
+    The options are by default those of the training table. Other sensors in it are ignored.
+    """
+    if spec.task != "forecast":
+        raise InputError(f"Readings are for a forecast model, and this has a {spec.task} task.")
+    given = {"time": time, "sensor": sensor, "value": value, "time_format": time_format}
+    layout = {**spec.details.get("table", {}), **{k: v for k, v in given.items() if v}}
+    known, like = windows.Windowing.of(spec), Timeline(**spec.details["timeline"])
+    series = read_series(path, missing=known.missing, like=like, **layout)
+    names, steps, length = spec.target.names, spec.details["steps"], len(series.values)
+    columns = pd.Index(series.ids).get_indexer(names)
+    if (columns < 0).any():
+        absent = np.array(names)[columns < 0].tolist()
+        raise InputError(
+            f"The readings lack {len(absent)} of the model's sensors: {absent[:10]}. "
+            "For one that is out of order, give empty readings."
+        )
+    if length < steps:
+        raise InputError(f"The model reads the last {steps} steps, and there are only {length}.")
+    latest = int(series.timeline.clock(length - 1))
+    (values,) = answer(windows.sensor_graph(spec, series.values[-steps:, columns], latest))[
+        "values"
+    ]
+    ahead = np.repeat(np.arange(len(values)), len(names))
+    return pd.DataFrame(
+        {
+            "time": series.timeline.times(length + ahead),
+            "sensor": np.tile(np.array(names, object), len(values)),
+            "steps_ahead": ahead + 1,
+            "forecast": values.ravel(),
+        }
+    )
+
+
+@functools.wraps(from_readings)
+def _load(data_dir: Any, **options: Any) -> ForecastData:
+    if not (options.get("path") and options.get("edges")):
+        raise InputError("Give both the readings (path) and the edges between sensors (edges).")
+    return from_readings(**options)
+
+
+DATASETS["readings"] = _load
+PREDICTORS["readings"] = predict_readings

@@ -1,0 +1,103 @@
+"""One graph under a whole batch of signals, such as the windows of a forecast."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from tfzoo.ops import csr, segment
+from tfzoo.ops.adjacency import Adjacency
+from tfzoo.ops.normalization import Operator
+from tfzoo.ops.tracing import custom_gradient, in_xla
+
+Product = Callable[[tf.Tensor], tf.Tensor]
+
+# A dense product works through about this many entries in the time a sparse one takes for one.
+_DENSE_SPEEDUP = 6
+# Up to this many entries, moving the states takes longer than either product.
+_SMALL_MATRIX = 2048
+
+
+def for_batches(operator: Operator, *, learned: bool = False) -> Product:
+    """Prepares `operator` to serve a whole batch with one product, as often as it is called.
+
+    The result maps `[senders * batch, width]` to `[receivers * batch, width]`, with each node's
+    rows together. It is a dense product where the graph's known size makes that faster.
+
+    Args:
+      operator: The matrix.
+      learned: Whether its weights need a gradient.
+    """
+    edges, weight = _with_diagonal(operator)
+    weight = weight if learned else tf.stop_gradient(weight)
+    if prefers_dense(edges):
+        multiply = _dense(edges, weight, learned)
+    elif learned or in_xla():
+        multiply = Operator(edges, weight)
+    else:
+        multiply = _sparse(edges, weight)
+
+    def product(x: tf.Tensor) -> tf.Tensor:
+        result = multiply(tf.reshape(segment.widened(x), [edges.num_sources, -1]))
+        return tf.cast(tf.reshape(result, [-1, x.shape[-1]]), x.dtype)
+
+    return product
+
+
+def prefers_dense(edges: Adjacency) -> bool:
+    """False unless the numbers of nodes and edges are known while tracing."""
+    rows, columns, count = edges.num_targets, edges.num_sources, edges.source.shape[0]
+    is_known = all(isinstance(size, int) for size in (rows, columns, count))
+    return is_known and rows * columns <= _SMALL_MATRIX + _DENSE_SPEEDUP * count
+
+
+def _with_diagonal(operator: Operator) -> tuple[Adjacency, tf.Tensor]:
+    """As edges, a diagonal takes no pass over the states of its own."""
+    if operator.diagonal is None:
+        return operator.edges, operator.weight
+    edges, _ = operator.edges.with_self_loops()
+    diagonal = tf.broadcast_to(operator.diagonal, [edges.num_targets])
+    return edges, tf.concat([operator.weight, diagonal], axis=0)
+
+
+def _dense(edges: Adjacency, weight: tf.Tensor, learned: bool) -> Product:
+    indices, shape = edges.matrix()
+    matrix = tf.scatter_nd(indices, weight, shape)
+    # Stopped at each use: a loop would otherwise add up the gradient of what it captures.
+    return lambda x: (matrix if learned else tf.stop_gradient(matrix)) @ x
+
+
+def _sparse(edges: Adjacency, weight: tf.Tensor) -> Product:
+    """Both the matrix and its transpose are sorted once, outside any loop that calls the result."""
+    parts = []
+    for way in (edges, edges.reversed()):
+        indices, shape = way.sorted().matrix()
+        parts += [indices, way.sort(weight), shape]
+
+    @custom_gradient
+    def multiply(x: tf.Tensor, *parts: tf.Tensor) -> tuple[tf.Tensor, object]:
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+            d_x = csr.matmul(parts[3], parts[4], parts[5], tf.convert_to_tensor(upstream))
+            return d_x, *[None] * len(parts)
+
+        return csr.matmul(parts[0], parts[1], parts[2], x), backward
+
+    return lambda x: multiply(x, *parts)
+
+
+def undirected(
+    adjacency: Adjacency, weight: tf.Tensor | None, dtype: tf.DType = tf.float32
+) -> tuple[Adjacency, tf.Tensor]:
+    """The edges and weights of `(A + A^T) / 2`, with each edge once if that saves time."""
+    edges, nodes = adjacency.sorted(), adjacency.num_targets
+    dtype = tf.float64 if dtype == tf.float64 else tf.float32
+    weight = edges.ones(dtype) if weight is None else adjacency.sort(tf.cast(weight, dtype))
+    source = tf.concat([edges.source, edges.target], axis=0)
+    target = tf.concat([edges.target, edges.source], axis=0)
+    both, weight = Adjacency(source, target, nodes, nodes), tf.tile(weight / 2, [2])
+    if in_xla() or prefers_dense(both):
+        return both, weight
+    size = tf.cast(nodes, tf.int64)
+    keys, place = tf.unique(tf.cast(target, tf.int64) * size + tf.cast(source, tf.int64))
+    return Adjacency(keys % size, keys // size, nodes, nodes), segment.reduce(
+        weight, place, tf.size(keys)
+    )

@@ -1,0 +1,121 @@
+"""Forecasts for a graph of sensors."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.errors import InputError, choose
+from tfzoo.graphs import windows
+from tfzoo.tasks import metrics, objectives
+from tfzoo.tasks.heads.base import HEADS, Head
+
+
+class ForecastError(metrics.WeightedMean):
+    """ "rmse", "mae" or "mape", pooled over the first `steps` steps, in the data's units.
+
+    MAPE is in percent, and leaves out true values of zero.
+    """
+
+    def __init__(self, name: str, steps: int) -> None:
+        super().__init__(name)
+        self.steps = steps
+
+    def value(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        if self.name == "rmse":
+            return tf.square(outputs - labels)
+        return tf.abs(outputs - labels) * (100 / tf.abs(labels) if self.name == "mape" else 1)
+
+    def batch_totals(self, labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        labels, outputs, weights = (t[:, : self.steps] for t in (labels, outputs, weights))
+        if self.name == "mape":
+            weights *= tf.cast(labels != 0, weights.dtype)
+        return super().batch_totals(labels, outputs, weights)
+
+    def result(self) -> tf.Tensor:
+        return tf.sqrt(super().result()) if self.name == "rmse" else super().result()
+
+
+class Forecasts(objectives.Values):
+    """The loss scales each step ahead by its typical error, lest far steps drown near ones."""
+
+    def __init__(self, spec: graphs.DataSpec, loss: str) -> None:
+        super().__init__(spec.target)
+        self._penalty = choose("loss", loss, {"mse": tf.square, "mae": tf.abs})
+        self._unit = np.outer(windows.Windowing.of(spec).spread, spec.target.scale)
+        self._scored_steps = spec.details["scored_steps"]
+        self.monitor = "mae" if loss == "mae" else "rmse"
+
+    def loss(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return self._penalty((outputs - labels) / self._unit)
+
+    def metrics(self) -> list[tf.keras.metrics.Metric]:
+        return [ForecastError(name, self._scored_steps) for name in ("rmse", "mae", "mape")]
+
+
+class ForecastHead(Head):
+    """A `[horizon, sensors]` row for each window.
+
+    Args:
+      spec: Of a forecast task.
+      loss: "mse" or "mae".
+    """
+
+    defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 0.005}
+
+    def __init__(self, spec: graphs.DataSpec, *, loss: str = "mse", **kwargs: Any) -> None:
+        super().__init__(spec, **kwargs)
+        self.objective = Forecasts(spec, loss)
+        self._spread = np.array(windows.Windowing.of(spec).spread, np.float32)[:, None]
+        self._sensors, self.backbone_units = len(spec.target.names), len(self._spread)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
+        features = graph.node_sets[windows.WINDOWS].features
+        if tfgnn.HIDDEN_STATE not in features:
+            raise InputError("A forecast task needs a model that reads time: 'dcrnn' or 'stgcn'.")
+        rest = tf.cast(features[tfgnn.HIDDEN_STATE], tf.float32)
+        return features[windows.CARRIED] + self._spread * rest
+
+    def training_input(
+        self, graph: tfgnn.GraphTensor, labels: tf.Tensor, weights: tf.Tensor | None
+    ) -> tfgnn.GraphTensor:
+        """Hands the labels to a decoder that learns by scheduled sampling."""
+        if weights is not None:
+            labels = tf.where(ops.segment.broadcastable(weights, labels) > 0, labels, np.nan)
+        graph = windows.as_windows(graph, self._sensors)
+        return windows.with_windows(graph, {windows.TRUTH: labels})
+
+    def real_rows(self, graph: tfgnn.GraphTensor) -> None:
+        """Padding gets no rows."""
+
+    def example(self) -> tfgnn.GraphTensor:
+        ring = np.arange(self._sensors)
+        edges = {"source": np.roll(ring, 1), "target": ring, "weight": np.ones(len(ring))}
+        return windows.sensor_graph(self.spec, edges=edges)
+
+    def extra_signatures(
+        self, model: tf.keras.Model, request: Any
+    ) -> dict[str, tuple[Callable[..., dict[str, tf.Tensor]], dict[str, tf.TensorSpec]]]:
+        """ "forecast" takes a batch of windows alone, and reads the edges of the training data."""
+        steps = self.spec.details["steps"]
+        specs = {windows.READINGS: tf.TensorSpec([None, steps, self._sensors])}
+        if windows.Windowing.of(self.spec).cycles:
+            specs[windows.TIME] = tf.TensorSpec([None], tf.int64)
+        graph = windows.sensor_graph(self.spec)
+
+        def forecast(tensors: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+            counts = tf.stack([tf.shape(value)[0] for value in tensors.values()])
+            is_valid = tf.reduce_all(counts == counts[0]) & (counts[0] > 0)
+            message = "Send at least one window, and one time for each. Lengths:"
+            features = {k: ops.checked(v, is_valid, message, counts) for k, v in tensors.items()}
+            outputs = model(windows.with_windows(graph, features), training=False)
+            return self.objective.decode(outputs)
+
+        return {"forecast": (forecast, specs)}
+
+
+HEADS["forecast"] = ForecastHead
