@@ -14,6 +14,6 @@ REPORT = {
 def get_config() -> ConfigDict:
     return recipe(
         data={"name": "umls"},
-        model={"name": "rgcn", "units": 64},
-        train={"epochs": 60, "validate_every": 5, "schedule": "cosine"},
+        model={"name": "rgcn", "units": 64, "dropout": 0.3, "decoder_dropout": 0.3},
+        train={"epochs": 60, "validate_every": 5, "schedule": "cosine", "learning_rate": 0.005},
     )

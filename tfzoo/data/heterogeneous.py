@@ -13,7 +13,10 @@ from tfzoo.data.base import Data
 from tfzoo.data.nodes import NodeData, node_data
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.splits import Split
-from tfzoo.graphs.identities import ID
+from tfzoo.errors import InputError
+from tfzoo.graphs.identities import ID, ID_NUMBER
+from tfzoo.graphs.packing import pack
+from tfzoo.graphs.relations import relation_numbers, reverse_name
 
 
 def heterogeneous_data(
@@ -63,10 +66,30 @@ def heterogeneous_data(
         reverse_edges=reverse_edges,
     )
     steps, details = data.spec.transforms, data.spec.details
+    if relations:
+        with_ids = graphs.apply_steps(graph, typed.transforms)
+        details = {**details, "occurring": _occurring(with_ids, relations)}
     spec = dataclasses.replace(
         data.spec, transforms=(*typed.transforms, *steps), details={**typed.details, **details}
     )
     return dataclasses.replace(data, spec=spec)
+
+
+def _occurring(graph: tfgnn.GraphTensor, relations: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """By edge set, the pairs of a relation and a sender's id that RGCN needs weights for."""
+    found = {}
+    for name, names in relations.items():
+        edges = graph.edge_sets[name]
+        relation = relation_numbers(edges)
+        if relation is None or np.any((relation < 0) | (relation >= len(names))):
+            raise InputError(f"{name!r} needs the feature 'relation', from 0 to {len(names) - 1}.")
+        for key, tag in ((name, tfgnn.SOURCE), (reverse_name(name), tfgnn.TARGET)):
+            senders = graph.node_sets[edges.adjacency.node_set_name(tag)]
+            ids = graphs.sparse_width(senders.features) or 0
+            if ID_NUMBER in senders.features and 2 * len(names) * ids < 2**31:
+                sender = np.maximum(senders[ID_NUMBER], 0)[edges.adjacency[tag]]
+                found[key] = {"ids": ids, "rows": pack(np.unique(relation.numpy() * ids + sender))}
+    return found
 
 
 def _reverse_edges(data: Data, wanted: bool) -> Data:

@@ -19,6 +19,8 @@ from tfzoo.tasks import ranking
 # How many scores one step of ranking may hold, which bounds its memory.
 SCORES_PER_STEP = 2**23
 _LARGEST_BATCH = 4096
+# Among more, a training question's other answers are too rare to be worth leaving out.
+_FEW_ENTITIES = 2048
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,7 +45,11 @@ class TripleData(Data):
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         questions = tf.constant(self._everything.questions(self.labels[rows]), tf.int32)
-        graph, answers, edges = self.preprocessed, self._answers, len(self.split.train)
+        graph, edges, answers = self.preprocessed, len(self.split.train), None
+        if not training:
+            answers = self._answers
+        elif len(self.spec.target.names) <= _FEW_ENTITIES:
+            answers = KnowledgeGraph.from_spec(self.spec).answers()
         edge_of = np.full(len(self.labels), edges, np.int32)
         edge_of[self.split.train] = range(edges)
         edge_of = tf.constant(edge_of[rows])
@@ -62,7 +68,7 @@ class TripleData(Data):
                 shown = graph.replace_features(
                     edge_sets={k: {**s.features, **weight} for k, s in graph.edge_sets.items()}
                 )
-            else:
+            if answers:
                 others = answers.to(entity, question).to_tensor(-1)
                 labels = tf.concat([labels, tf.where(others == labels, -1, others)], axis=1)
             return asking(shown, entity, question), labels, tf.ones_like(answer, tf.float32)

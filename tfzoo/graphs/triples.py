@@ -4,9 +4,7 @@ A question is an entity and one node of the set "questions". With `R` relations,
 asks for the tails of relation `r`, and its node `R + r` for the heads.
 """
 
-import base64
 import dataclasses
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +16,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.identities import ID
 from tfzoo.graphs.names import EDGES, NODES
+from tfzoo.graphs.packing import pack, unpack
 from tfzoo.graphs.readout import with_readout
 from tfzoo.graphs.relations import RELATION
 from tfzoo.graphs.spec import DataSpec, Target
@@ -55,14 +54,13 @@ class KnowledgeGraph:
             relations={EDGES: self.relations},
             reverse_edges=True,
         )
-        packed = base64.b64encode(zlib.compress(self.triples.astype("<i4").tobytes())).decode()
-        details = {**spec.details, "triples": packed}
+        details = {**spec.details, "triples": pack(self.triples)}
         return dataclasses.replace(spec, task=TASK, details=details, credit=credit)
 
     @classmethod
     def from_spec(cls, spec: DataSpec) -> "KnowledgeGraph":
         """The inverse of `spec`."""
-        triples = np.frombuffer(zlib.decompress(base64.b64decode(spec.details["triples"])), "<i4")
+        triples = unpack(spec.details["triples"])
         return cls(spec.target.names, spec.details["relations"][EDGES], triples.reshape(-1, 3))
 
     def questions(self, triples: np.ndarray) -> np.ndarray:

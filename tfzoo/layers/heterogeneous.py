@@ -6,12 +6,14 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, check_at_least, check_choice, choose
 from tfzoo.graphs import relations as typed
+from tfzoo.graphs.packing import unpack
 from tfzoo.layers.base import Layer
 from tfzoo.layers.conv.base import Conv
 from tfzoo.layers.conv.rgcn import TypedNeighborhood
@@ -149,14 +151,21 @@ class RelationalConv(TypedConv):
       units: The output width.
       relations: For each edge set that has the feature "relation", how many it holds. The count
         serves its reverse too.
+      senders: For edge sets whose senders are one-hot ids, the `relation * ids + id` that occur,
+        as `graphs.packing.pack` gives them. See `kept_rows` of `RGCNConv`.
       **kwargs: See `TypedConv`.
     """
 
     def __init__(
-        self, units: int, *, relations: Mapping[str, int] | None = None, **kwargs: Any
+        self,
+        units: int,
+        *,
+        relations: Mapping[str, int] | None = None,
+        senders: Mapping[str, str] | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(units, **kwargs)
-        self._given = dict(relations or {})
+        self._given, self.senders = dict(relations or {}), dict(senders or {})
         self.relations = {
             **{typed.reverse_name(k): n for k, n in self._given.items()},
             **self._given,
@@ -177,11 +186,16 @@ class RelationalConv(TypedConv):
         return [Route(*ends, tuple(names)) for ends, names in groups.items()]
 
     def make_conv(self, graph: tfgnn.GraphTensor, route: Route) -> Conv:
-        count = sum(self.relations.get(name, 1) for name in route.edge_sets)
+        counts = [self.relations.get(name, 1) for name in route.edge_sets]
         options = {**self.conv_options, "self_connection": False, "use_bias": False}
-        if count == 1:
+        if sum(counts) == 1:
             options.pop("bases", None)
-        return CONVS["rgcn"].create(self.units, relations=count, **options)
+        if not options.get("bases") and all(name in self.senders for name in route.edge_sets):
+            ids = graphs.sparse_width(graph.node_sets[route.sender].features)
+            starts = zip(route.edge_sets, np.cumsum([0, *counts]) * ids, strict=False)
+            rows = [unpack(self.senders[name]) + start for name, start in starts]
+            options["kept_rows"] = np.concatenate(rows).tolist()
+        return CONVS["rgcn"].create(self.units, relations=sum(counts), **options)
 
     def send(
         self, conv: Conv, graph: tfgnn.GraphTensor, route: Route, x: NodeStates, training: bool

@@ -150,16 +150,16 @@ class TypedStack(TypedBackbone):
         self.convs: list[Any] = []
 
     @abc.abstractmethod
-    def make_layer(self, units: int, receivers: Sequence[str]) -> layers.Layer:
+    def make_layer(self, units: int, receivers: Sequence[str], is_first: bool) -> layers.Layer:
         """A layer whose `apply(graph, states, training)` gives the receivers' new states."""
 
     def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
         read, *receivers = typed.reaching(graph, outputs, self.depth)
+        widths = [self.units] * (self.depth - self.ends_on_conv) + [self.output_units or 0]
+        made = [self.make_layer(widths[k], names, k == 0) for k, names in enumerate(receivers)]
         if self.ends_on_conv:
-            assert self.output_units
-            self.last = [self.make_layer(self.output_units, receivers.pop())]
-        self.pre = self.linears(self.units, len(read) * self.projected)
-        self.convs = [self.make_layer(self.units, names) for names in receivers]
+            self.last = [made.pop()]
+        self.pre, self.convs = self.linears(self.units, len(read) * self.projected), made
         return read
 
     def hidden(self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool) -> NodeStates:
@@ -225,12 +225,24 @@ class RGCN(TypedStack):
         self.ends_on_conv = bool(output_units and depth and not blocks)
         named = spec.details.get("relations", {})
         self.relations = {**{k: len(names) for k, names in named.items()}, **(relations or {})}
+        self._occurring = spec.details.get("occurring", {})
         self.conv_options = {"bases": bases, "blocks": blocks, "edge_dropout": edge_dropout}
 
-    def make_layer(self, units: int, receivers: Sequence[str]) -> layers.Layer:
+    def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
+        def is_one_hot(edge_set: str) -> bool:
+            """Later transforms may have given the senders other states."""
+            senders = graph.node_sets[graphs.ends(graph, edge_set)[0]]
+            return graphs.sparse_width(senders.features) == self._occurring[edge_set]["ids"]
+
+        names = () if self.projected else self._occurring.keys() & graph.edge_sets.keys()
+        self._senders = {name: self._occurring[name]["rows"] for name in names if is_one_hot(name)}
+        return super().create_layers(graph, outputs)
+
+    def make_layer(self, units: int, receivers: Sequence[str], is_first: bool) -> layers.Layer:
         return RelationalConv(
             units,
             relations=self.relations,
+            senders=self._senders if is_first else None,
             receivers=receivers,
             conv_options=self.conv_options,
             dtype=self.dtype_policy,
@@ -262,7 +274,7 @@ class Lifted(TypedStack):
         )
         self.conv, self.conv_options = conv, conv_options
 
-    def make_layer(self, units: int, receivers: Sequence[str]) -> layers.Layer:
+    def make_layer(self, units: int, receivers: Sequence[str], is_first: bool) -> layers.Layer:
         options = {"conv_options": self.conv_options, "dtype": self.dtype_policy}
         return HeteroConv(self.conv, units, receivers=receivers, **options)
 

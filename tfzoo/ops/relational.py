@@ -2,9 +2,10 @@
 
 import dataclasses
 
+import numpy as np
 import tensorflow as tf
 
-from tfzoo.ops import segment
+from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.aggregation import aggregate, shares
 from tfzoo.ops.dense import States, linear
@@ -20,6 +21,9 @@ def relational_mean(
     adjacency: Adjacency,
     relation: tf.Tensor,
     weight: tf.Tensor | None = None,
+    *,
+    relations: int,
+    kept_rows: np.ndarray | None = None,
 ) -> tf.Tensor:
     """`out_i = sum_r mean(x_j for each edge j -> i of relation r) W_r`.
 
@@ -29,23 +33,28 @@ def relational_mean(
       adjacency: The edges.
       relation: `[edges]` numbers.
       weight: `[edges]`, for weighted means.
+      relations: How many there are.
+      kept_rows: Ascending. If given, `kernel` holds only these rows, and the others are zero.
 
     Returns:
       `[receivers, units]`.
     """
     width, units = x.shape[1], kernel.shape[1]
-    relations = kernel.shape[0] // width
+    is_direct = relations <= _FEW_RELATIONS or in_xla()
+    if kept_rows is not None and (is_direct or not isinstance(x, tf.SparseTensor)):
+        kernel = tf.scatter_nd(kept_rows[:, None], kernel, [relations * width, units])
     kernel = tf.cast(kernel, x.dtype)
-    dtype = tf.float64 if x.dtype == tf.float64 else tf.float32
+    dtype = _wide(x.dtype)
     relation = valid_relations(relation, relations)
     weight = adjacency.ones(dtype) if weight is None else tf.cast(weight, dtype)
-    if relations <= _FEW_RELATIONS or in_xla():
+    if is_direct:
         return _through_every_matrix(x, kernel, adjacency, relation, weight)
 
     pairs = _pairs(adjacency, relation, relations)
     weight = shares(pairs.edges, segment.gather(weight, pairs.order))
     if isinstance(x, tf.SparseTensor):
-        return _sum_rows(_sparse_messages(x, kernel, pairs, weight), pairs.receiver, adjacency)
+        messages = _sparse_messages(x, kernel, pairs, weight, kept_rows)
+        return _sum_rows(messages, pairs.receiver, adjacency)
     tiles = _tiles(pairs, relations, min(width, units))
     means = tf.reshape(aggregate(x, tiles.edges, "sum", weight), [-1, tiles.height, width])
     matrices = segment.gather(tf.reshape(kernel, [relations, width, units]), tiles.relation)
@@ -155,7 +164,11 @@ def _tiles(pairs: _Pairs, relations: int, width: int) -> _Tiles:
 
 
 def _sparse_messages(
-    x: tf.SparseTensor, kernel: tf.Tensor, pairs: _Pairs, weight: tf.Tensor
+    x: tf.SparseTensor,
+    kernel: tf.Tensor,
+    pairs: _Pairs,
+    weight: tf.Tensor,
+    kept_rows: np.ndarray | None,
 ) -> tf.Tensor:
     """Each pair's mean message, as a sum of rows of `kernel`: one for each edge and feature."""
     node, feature = tf.unstack(tf.cast(x.indices, tf.int32), axis=1)
@@ -165,6 +178,9 @@ def _sparse_messages(
     pair = tf.gather(pairs.edges.target, edge)
     row = tf.gather(pairs.relation * x.shape[1], pair) + tf.gather(feature, entry)
     values = segment.gather(weight, edge) * segment.gather(tf.cast(x.values, weight.dtype), entry)
+    if kept_rows is not None:
+        place = tf.minimum(tf.searchsorted(kept_rows, row), len(kept_rows) - 1)
+        row, values = place, values * tf.cast(tf.gather(kept_rows, place) == row, values.dtype)
     terms = Adjacency(row, pair, kernel.shape[0], pairs.edges.num_targets, is_sorted=True)
     return aggregate(kernel, terms, "sum", values)
 
@@ -177,10 +193,19 @@ def ranges(starts: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
 
 
 def _sum_rows(rows: tf.Tensor, receiver: tf.Tensor, adjacency: Adjacency) -> tf.Tensor:
-    @custom_gradient
-    def summed(rows: tf.Tensor, receiver: tf.Tensor) -> tuple[tf.Tensor, object]:
-        # TensorFlow's own gradient makes a second pass, to mask negative ids.
-        result = segment.reduce(rows, receiver, adjacency.num_targets)
-        return result, lambda upstream: (tf.gather(upstream, receiver), None)
+    """A segment sum. The sparse product is faster at it, and a gather at its gradient."""
+    count = tf.size(receiver)
+    edges = Adjacency(tf.range(count), receiver, count, adjacency.num_targets).sorted()
 
-    return summed(rows, receiver)
+    @custom_gradient
+    def summed(*tensors: tf.Tensor) -> tuple[tf.Tensor, object]:
+        rows, receiver, indices, ones, shape = tensors
+        result = csr.matmul(indices, ones, shape, segment.widened(rows))
+        return tf.cast(result, rows.dtype), lambda g: (tf.gather(g, receiver), *[None] * 4)
+
+    indices, shape = edges.matrix()
+    return summed(rows, receiver, indices, edges.ones(_wide(rows.dtype)), shape)
+
+
+def _wide(dtype: tf.DType) -> tf.DType:
+    return tf.float64 if dtype == tf.float64 else tf.float32

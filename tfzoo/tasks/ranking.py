@@ -12,6 +12,8 @@ from tfzoo.tasks.metrics import WeightedMean
 from tfzoo.tasks.objectives import Objective
 
 HITS = (1, 3, 10)
+# Below any real score, and far enough from float32's end to be subtracted from.
+EXCLUDED = -1e30
 
 
 def _by_column(labels: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -49,12 +51,16 @@ class RankMetric(WeightedMean):
 
 
 class RankedAnswer(Objective):
-    """Cross-entropy over the candidates, and filtered ranking metrics."""
+    """Cross-entropy and ranking metrics, both without the other true answers."""
 
     monitor = "mrr"
 
     def loss(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         labels, scores = _by_column(labels, outputs)
+        if labels.shape[1] != 1:
+            others = tf.cast(tf.where(labels[:, 1:] >= 0), labels.dtype)
+            at = tf.stack([others[:, 0], tf.gather_nd(labels[:, 1:], others)], axis=1)
+            scores = tf.tensor_scatter_nd_add(scores, at, tf.fill(tf.shape(at)[:1], EXCLUDED))
         return tf.nn.sparse_softmax_cross_entropy_with_logits(labels[:, 0], scores)
 
     def metrics(self) -> list[tf.keras.metrics.Metric]:

@@ -2,8 +2,10 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
@@ -40,6 +42,8 @@ class RGCNConv(Conv):
       blocks: Makes each `W_r` block-diagonal, with so many blocks.
       self_connection: Whether there is a `W_0`, where receivers have states.
       edge_dropout: The share of edges left out of the means in training.
+      kept_rows: The rows of `relation_kernels()` to learn; the others are zero and take no memory.
+        On one-hot ids, only those of a relation and a sender that occur can ever get a gradient.
       **kwargs: See `Conv`.
     """
 
@@ -52,13 +56,15 @@ class RGCNConv(Conv):
         blocks: int | None = None,
         self_connection: bool = True,
         edge_dropout: float = 0.0,
+        kept_rows: Sequence[int] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(units, **kwargs)
         check_at_least(1, relations=relations, bases=bases or 1, blocks=blocks or 1)
         check_rate(edge_dropout=edge_dropout)
-        if bases and blocks:
-            raise InputError("Choose bases or blocks, not both.")
+        if sum(map(bool, (bases, blocks, kept_rows))) > 1:
+            raise InputError("Choose only one of bases, blocks and kept_rows.")
+        self.kept_rows = np.unique(kept_rows).astype(np.int32) if kept_rows else None
         self.relations, self.bases, self.blocks = relations, bases, blocks
         self.self_connection, self.edge_dropout = self_connection, edge_dropout
 
@@ -68,13 +74,14 @@ class RGCNConv(Conv):
             raise InputError(
                 f"blocks={blocks} must divide both widths, {widths.sender} and {self.units}."
             )
-        if self.relations * widths.sender * self.units > MAX_WEIGHTS:
+        rows = self.relations * widths.sender if self.kept_rows is None else len(self.kept_rows)
+        if rows * self.units > MAX_WEIGHTS:
             raise InputError(
                 f"{self.relations} relations of {widths.sender} x {self.units} weights are over "
                 f"the limit of {MAX_WEIGHTS:,}. Narrow the input first, with project=True."
             )
-        matrices = self.bases or self.relations
-        self.kernel = self.add_kernel("kernel", [matrices * widths.sender, self.units // blocks])
+        rows = self.bases * widths.sender if self.bases else rows
+        self.kernel = self.add_kernel("kernel", [rows, self.units // blocks])
         self.coefficients = self.self_kernel = None
         if self.bases:
             self.coefficients = self.add_kernel("coefficients", [self.relations, self.bases])
@@ -82,7 +89,7 @@ class RGCNConv(Conv):
             self.self_kernel = self.add_kernel("self_kernel", [widths.receiver, self.units])
 
     def relation_kernels(self) -> tf.Tensor:
-        """`[relations * width, units]`: each `W_r` below the one before."""
+        """`[relations * width, units]`: each `W_r` below the one before; or its `kept_rows`."""
         kernel = tf.convert_to_tensor(self.kernel)
         if self.bases:
             mixed = tf.cast(self.coefficients, kernel.dtype) @ tf.reshape(kernel, [self.bases, -1])
@@ -107,15 +114,23 @@ class RGCNConv(Conv):
         if training and self.edge_dropout:
             weight = edges.ones(tf.float32) if weight is None else weight
             weight = ops.dropout(weight, self.edge_dropout)
-        if relation is not None:
-            relation = ops.leading(relation, edges.source)
-            result = relational_mean(inputs.sender, kernel, edges, relation, weight)
-        elif self.relations == 1:
+        if relation is None and self.relations > 1:
+            raise InputError(
+                f"relations={self.relations} needs the integer edge feature {RELATION!r}."
+            )
+        if relation is None and self.kept_rows is None:
             mean = functools.partial(ops.aggregate, adjacency=edges, reduce="mean", weight=weight)
             result = mix_and_project(mean, inputs.sender, kernel)
         else:
-            raise InputError(
-                f"relations={self.relations} needs the integer edge feature {RELATION!r}."
+            relation = tf.zeros_like(edges.source) if relation is None else relation
+            result = relational_mean(
+                inputs.sender,
+                kernel,
+                edges,
+                ops.leading(relation, edges.source),
+                weight,
+                relations=self.relations,
+                kept_rows=self.kept_rows,
             )
         if self.self_kernel is None:
             return result

@@ -14,13 +14,13 @@ from tfzoo.graphs.identities import ID_NUMBER, positions
 from tfzoo.graphs.relations import RELATION
 from tfzoo.graphs.triples import ENTITY, QUESTION, QUESTIONS
 from tfzoo.tasks.heads.base import HEADS, Head
-from tfzoo.tasks.ranking import RankedAnswer
+from tfzoo.tasks.ranking import EXCLUDED, RankedAnswer
 
 # The most scores that one request for the best answers may need.
 MAX_SCORES = 2**27
-# Below any real score, and far enough from float32's end to be subtracted from.
-_EXCLUDED = -1e30
 _ANSWER = "answer"
+# Adam moves a weight by about the learning rate a step, and this one has far to go.
+_OWN_TERM_SCALE = 10.0
 
 Tensors = Mapping[str, tf.Tensor]
 
@@ -34,6 +34,8 @@ class CompletionHead(Head):
       inverse_relations: Whether questions for heads have relation vectors of their own.
       negatives: Against how many random entities an answer is trained, where there are more.
       decoder_dropout: On the product `h * r`.
+      reflexive: Whether each question learns a term for the score of its own entity. This is
+        in neither paper: both decoders like `t = h`, which few relations allow.
     """
 
     readout_keys = (ENTITY, QUESTION)
@@ -52,6 +54,7 @@ class CompletionHead(Head):
         inverse_relations: bool = True,
         negatives: int = 1024,
         decoder_dropout: float = 0.2,
+        reflexive: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(spec, **kwargs)
@@ -64,6 +67,13 @@ class CompletionHead(Head):
         self.entities = len(spec.target.names)
         self.relations = len(spec.details["relations"][graphs.EDGES])
         self.vectors: tf.Variable | None = None
+        self.own_terms = (
+            self._weight("own_terms", [2 * self.relations], "zeros") if reflexive else None
+        )
+
+    def _weight(self, name: str, shape: list[int], initializer: Any) -> tf.Variable:
+        with self.creating_weights():
+            return self.add_weight(name, shape, None, initializer, experimental_autocast=False)
 
     def readout_sets(self) -> dict[str, str]:
         return {ENTITY: self.spec.node_set, QUESTION: QUESTIONS}
@@ -82,9 +92,8 @@ class CompletionHead(Head):
             raise InputError("This model needs questions: see tfzoo.graphs.triples.asking.")
         x = tf.cast(nodes[tfgnn.HIDDEN_STATE], tf.float32)
         question = tf.gather(graph.node_sets[QUESTIONS][RELATION], asked)
-        query = self.query(
-            ops.gather(x, entity), ops.in_range(question, 2 * self.relations, "A question")
-        )
+        question = ops.in_range(question, 2 * self.relations, "A question")
+        query = self.query(ops.gather(x, entity), question)
         query = ops.dropout(query, self.decoder_dropout) if training else query
 
         # Columns follow the ids, whichever nodes a graph holds and in whatever order.
@@ -93,16 +102,43 @@ class CompletionHead(Head):
         node = tf.math.unsorted_segment_max(tf.range(ops.rows(x)), column, count * self.entities)
         answer = graph.node_sets[graphs.READOUT].features.get(_ANSWER)
         if answer is not None:
-            drawn = tf.random.uniform([self.negatives], maxval=ops.rows(x), dtype=tf.int32)
-            own = tf.reduce_sum(query * ops.gather(x, tf.gather(node, answer)), 1, keepdims=True)
-            rivals = tf.matmul(query, ops.gather(x, drawn), transpose_b=True)
-            return tf.concat([own, rivals], axis=1)[:, None]
+            return self._against_some(x, query, entity, question, tf.gather(node, answer))
         scores = tf.matmul(query, ops.gather(x, tf.maximum(node, 0)), transpose_b=True)
-        scores = tf.nn.bias_add(scores, tf.cast(node < 0, tf.float32) * _EXCLUDED)
-        if isinstance(count, int) and count == 1:
-            return scores
-        own_graph = tf.range(ops.rows(entity)) * count + tf.gather(graph_of, entity)
-        return ops.gather(tf.reshape(scores, [-1, self.entities]), own_graph)
+        scores = tf.nn.bias_add(scores, tf.cast(node < 0, tf.float32) * EXCLUDED)
+        if not (isinstance(count, int) and count == 1):
+            own_graph = tf.range(ops.rows(entity)) * count + tf.gather(graph_of, entity)
+            scores = ops.gather(tf.reshape(scores, [-1, self.entities]), own_graph)
+        return self.with_own_terms(scores, tf.gather(nodes[ID_NUMBER], entity), question)
+
+    def _against_some(
+        self,
+        x: tf.Tensor,
+        query: tf.Tensor,
+        entity: tf.Tensor,
+        question: tf.Tensor,
+        answer: tf.Tensor,
+    ) -> tf.Tensor:
+        """The scores of the answer, of the question's own entity, and of random ones."""
+        right, own = (tf.reduce_sum(query * ops.gather(x, rows), 1) for rows in (answer, entity))
+        term, is_own = self.own_term(question), tf.cast(entity == answer, tf.float32)
+        first = tf.stack([right + is_own * term, own + term + is_own * EXCLUDED], axis=1)
+        drawn = tf.random.uniform([self.negatives], maxval=ops.rows(x), dtype=tf.int32)
+        rivals = tf.matmul(query, ops.gather(x, drawn), transpose_b=True)
+        return tf.expand_dims(tf.concat([first, rivals], axis=1), 1)
+
+    def own_term(self, question: tf.Tensor) -> tf.Tensor:
+        """What is added to the score of each question's own entity."""
+        if self.own_terms is None:
+            return tf.zeros_like(question, tf.float32)
+        return _OWN_TERM_SCALE * ops.gather(tf.convert_to_tensor(self.own_terms), question)
+
+    def with_own_terms(
+        self, scores: tf.Tensor, column: tf.Tensor, question: tf.Tensor
+    ) -> tf.Tensor:
+        """`[rows, entities]` scores plus `own_term` in each row's `column`, unless that is -1."""
+        at = tf.stack([tf.range(ops.rows(column)), tf.maximum(column, 0)], axis=1)
+        terms = self.own_term(question) * tf.cast(column >= 0, tf.float32)
+        return tf.tensor_scatter_nd_add(scores, at, terms)
 
     def query(self, x: tf.Tensor, question: tf.Tensor) -> tf.Tensor:
         """The vector whose dot product with a candidate's embedding is that one's score."""
@@ -110,11 +146,9 @@ class CompletionHead(Head):
             if self.decoder == "complex" and x.shape[1] % 2:
                 raise InputError(f"The complex decoder needs an even width, not {x.shape[1]}.")
             shape = [self.relations * (1 + self.inverse_relations), x.shape[1]]
-            initializer = tf.keras.initializers.RandomNormal(stddev=0.5)
-            with self.creating_weights():
-                self.vectors = self.add_weight(
-                    "vectors", shape, None, initializer, experimental_autocast=False
-                )
+            self.vectors = self._weight(
+                "vectors", shape, tf.keras.initializers.RandomNormal(0, 0.5)
+            )
         vector = ops.gather(tf.convert_to_tensor(self.vectors), question % self.vectors.shape[0])
         if self.decoder == "distmult":
             return x * vector
@@ -168,20 +202,21 @@ class _Served:
         query = self.head.query(tf.gather(self.x, entity), question)
         known = self.answers.to(entity, question)
         at = tf.stack([tf.cast(known.value_rowids(), tf.int32), known.values], axis=1)
-        scores = tf.tensor_scatter_nd_update(
-            tf.matmul(query, self.x, transpose_b=True), at, tf.fill(tf.shape(at)[:1], _EXCLUDED)
-        )
+        scores = tf.matmul(query, self.x, transpose_b=True)
+        scores = self.head.with_own_terms(scores, entity, question)
+        scores = tf.tensor_scatter_nd_update(scores, at, tf.fill(tf.shape(at)[:1], EXCLUDED))
         scores, best = tf.math.top_k(scores, tf.minimum(tensors["k"], self.head.entities))
-        names = tf.where(scores > _EXCLUDED, tf.gather(self.entities, best), "")
+        names = tf.where(scores > EXCLUDED, tf.gather(self.entities, best), "")
         return {"entities": names, "scores": scores}
 
     def score(self, tensors: Tensors) -> Tensors:
         """The mean of a triple's scores as an answer to its two questions."""
         head, relation, tail = self._numbers(tensors, "heads", "relations", "tails")
+        inverse, is_own = relation + self.head.relations, tf.cast(head == tail, tf.float32)
+        own = is_own * (self.head.own_term(relation) + self.head.own_term(inverse))
         head, tail = tf.gather(self.x, head), tf.gather(self.x, tail)
-        inverse = relation + self.head.relations
         terms = self.head.query(head, relation) * tail + self.head.query(tail, inverse) * head
-        return {"scores": tf.reduce_sum(terms, axis=1) / 2}
+        return {"scores": (tf.reduce_sum(terms, axis=1) + own) / 2}
 
     def embed(self, tensors: Tensors) -> Tensors:
         """The encoder's result."""
