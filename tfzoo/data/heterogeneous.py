@@ -16,7 +16,7 @@ from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
 from tfzoo.graphs.identities import ID, ID_NUMBER
 from tfzoo.graphs.packing import pack
-from tfzoo.graphs.relations import relation_numbers, reverse_name
+from tfzoo.graphs.relations import relation_numbers, reverse_name, unreversed, with_reverse_edges
 
 
 def heterogeneous_data(
@@ -72,23 +72,27 @@ def heterogeneous_data(
     spec = dataclasses.replace(
         data.spec, transforms=(*typed.transforms, *steps), details={**typed.details, **details}
     )
-    return dataclasses.replace(data, spec=spec)
+    names = np.array(ids[node_set], object) if isinstance(ids.get(node_set), list) else None
+    return dataclasses.replace(data, spec=spec, ids=names)
 
 
 def _occurring(graph: tfgnn.GraphTensor, relations: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     """By edge set, the pairs of a relation and a sender's id that RGCN needs weights for."""
-    found = {}
+    graph, found = with_reverse_edges(graph, unreversed(relations)), {}
     for name, names in relations.items():
-        edges = graph.edge_sets[name]
-        relation = relation_numbers(edges)
-        if relation is None or np.any((relation < 0) | (relation >= len(names))):
-            raise InputError(f"{name!r} needs the feature 'relation', from 0 to {len(names) - 1}.")
-        for key, tag in ((name, tfgnn.SOURCE), (reverse_name(name), tfgnn.TARGET)):
-            senders = graph.node_sets[edges.adjacency.node_set_name(tag)]
+        for key in sorted({name, reverse_name(name)} & graph.edge_sets.keys()):
+            edges = graph.edge_sets[key]
+            relation = relation_numbers(edges)
+            if relation is None or np.any((relation < 0) | (relation >= len(names))):
+                raise InputError(
+                    f"{key!r} needs the feature 'relation', from 0 to {len(names) - 1}."
+                )
+            senders = graph.node_sets[edges.adjacency.source_name]
             ids = graphs.sparse_width(senders.features) or 0
             if ID_NUMBER in senders.features and 2 * len(names) * ids < 2**31:
-                sender = np.maximum(senders[ID_NUMBER], 0)[edges.adjacency[tag]]
-                found[key] = {"ids": ids, "rows": pack(np.unique(relation.numpy() * ids + sender))}
+                sender = np.maximum(senders[ID_NUMBER], 0)[edges.adjacency.source]
+                rows = np.unique(relation.numpy().astype(np.int64) * ids + sender)
+                found[key] = {"ids": ids, "rows": pack(rows)}
     return found
 
 
