@@ -8,13 +8,13 @@ REPORT = {
     "metric": "rmse",
     "protocol": "last 20 % of the time, 12 steps in, steps 1-3 pooled",
     "published": "5.13 (T-GCN, Zhao et al. 2019)",
-    "runs": 1,
+    "runs": 2,
 }
 
 
 def get_config() -> ConfigDict:
     return recipe(
         data={"name": "los_loop", "adjacency": "directed", "batch_size": 8},
-        model={"name": "dcrnn", "units": 24, "hops": 1, "sampling_decay": 30},
+        model={"name": "dcrnn", "units": 24, "hops": 1},
         train={"epochs": 8, "learning_rate": 0.01, "schedule": "cosine", "clip_norm": 5.0},
     )

@@ -8,7 +8,7 @@ REPORT = {
     "metric": "rmse",
     "protocol": "last 20 % of the time, 12 steps in, steps 1-3 pooled",
     "published": "5.13 (T-GCN, Zhao et al. 2019)",
-    "runs": 1,
+    "runs": 2,
 }
 
 

@@ -45,6 +45,8 @@ def assert_same(actual, expected):
             path, index=False
         ),
         lambda path: pd.concat([long(), long()[5:9]]).sample(frac=1, random_state=0).to_csv(path),
+        lambda path: wide(TIMES.time).assign(date=TIMES.date, remarks="fine").to_csv(path),
+        lambda path: long().assign(remarks="fine").to_csv(path),
         lambda path: long().to_csv(path, index=False, header=["When", "Where", "How fast"]),
     ],
 )
@@ -90,7 +92,8 @@ def test_rows_without_times_are_steps_and_an_interval_averages():
         (wide(TIMES.delete(3).insert(3, TIMES[3].replace(year=2204))), "gap is .* to 2204-01-30"),
         (wide([*map(str, TIMES[1:]), "soon"]), "'soon' is not a time"),
         (wide()[:3].assign(time=["01/02/2024", "02/02/2024", "03/02/2024"]), "give time_format"),
-        (wide().assign(b="n.a.!"), "column 'b', row 0: 'n.a.!' is not a number"),
+        (wide().assign(b="7 mph"), "column 'b', row 0: '7 mph' is not a number"),
+        (long().assign(sensor=[*np.repeat(IDS, 60)[:-1], "C"]), "'C' is spelled differently"),
         (long().assign(flow=1), r"Which of \['speed', 'flow'\]"),
         (wide()[:0], "has no rows"),
     ],
@@ -106,7 +109,7 @@ def test_distances_go_through_the_gaussian_kernel():
     assert (edges["source"].tolist(), edges["target"].tolist()) == ([0, 1, 1], [1, 1, 2])
     assert_close(edges["weight"], np.exp(-np.square([1, 0, 2] / np.std([1, 2, 9, 0]))))
     # Like distances have a small deviation, which must not cost all edges.
-    assert len(sensor_edges(EDGES, IDS, undirected=True)["weight"]) == 4
+    assert len(sensor_edges(EDGES, IDS, directed=False)["weight"]) == 4
 
 
 def test_a_fault_in_the_edges_is_named():
@@ -126,14 +129,19 @@ def test_a_forecast_follows_the_last_rows_of_any_layout():
     data = from_readings(wide(), EDGES, steps=4, horizon=2)
     model = tfzoo.create_model("stgcn", data, units=4, depth=1)
 
-    def predict(table):
-        return predict_readings(data.spec, lambda graph: {"values": model(graph).numpy()}, table)
+    def predict(table, **options):
+        return predict_readings(
+            data.spec, lambda graph: {"values": model(graph).numpy()}, table, **options
+        )
 
     for table in (wide()[["c", "time", "b", "007"]][-4:].assign(other=1), long()):
         result = predict(table)
         assert_close(result["forecast"], model(data.graph).numpy().ravel())
         assert result["sensor"].tolist() == IDS * 2
         assert result["time"].iloc[-1] == TIMES[-1] + pd.Timedelta("12h")
+    assert (predict(wide(), edges=EDGES)["forecast"] == result["forecast"]).all()
+    assert (predict(wide(), edges=EDGES[:1])["forecast"] != result["forecast"]).any()
+    assert from_readings(wide(), EDGES[:1]).notes[-1] == "Sensors without edges (1): ['c']."
     for table, message in (
         (wide().drop(columns="b"), r"lack 1 of the model's sensors: \['b'\]"),
         (wide()[-3:], "last 4 steps, and there are only 3"),

@@ -52,6 +52,13 @@ def test_examples_hold_the_latest_snapshots_and_parts_follow_in_time():
     assert_close(model(graph), np.r_[alone[0][:1], alone[1]])
 
 
+def test_separate_sequences_make_a_graph_task():
+    sequences = [sequence_graph(rewiring(2, nodes=3 + seed, seed=seed)[0]) for seed in range(6)]
+    data = tfzoo.data.graph_data(sequences, [0, 1] * 3)
+    model = tfzoo.create_model("snapshot_gru", data, units=4, depth=1)
+    assert_close(model(next(iter(data.test))[0])[:1], model(sequences[data.split.test[0]]), 1e-4)
+
+
 def test_mistakes_are_named():
     snapshots, labels = rewiring(10)
     with pytest.raises(tfzoo.InputError, match="Snapshot 10 has 3 nodes"):

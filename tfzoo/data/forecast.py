@@ -190,8 +190,10 @@ class ForecastData(Data):
             raise InputError("These readings are not as far apart in time as the model's were.")
         return data
 
-    def __repr__(self) -> str:
-        return f"{super().__repr__()} windows in {len(self.labels):,} steps"
+    def without_edges(self) -> Data:
+        details = {**self.spec.details, "edges": {name: [] for name in self.spec.details["edges"]}}
+        spec = dataclasses.replace(self.spec, details=details)
+        return dataclasses.replace(super().without_edges(), spec=spec)
 
 
 def forecast_data(
@@ -269,6 +271,7 @@ def from_series(
         },
         credit=credit,
     )
+    first, last = timeline.times([0, len(readings) - 1])
     return ForecastData(
         spec=spec,
         graph=graph,
@@ -276,6 +279,10 @@ def from_series(
         split=split,
         batch_size=chosen.batch_size,
         ids=np.array(series.ids),
+        notes=(
+            f"Readings: {len(readings):,} steps from {first} to {last}, "
+            f"{np.isnan(readings).mean():.1%} missing.",
+        ),
         timeline=timeline,
         ends=ends,
     )

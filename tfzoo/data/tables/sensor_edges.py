@@ -18,29 +18,33 @@ _DISTANCES = ("distance", "cost", "dist", "length")
 
 
 def sensor_edges(
-    source: Source,
+    path: Source,
     ids: Sequence[str],
     *,
+    source: str | None = None,
+    target: str | None = None,
     weight: str | None = None,
     distance: str | None = None,
     sigma: float | None = None,
     threshold: float = 0.1,
-    undirected: bool = False,
+    directed: bool = True,
     drop_unknown: bool = False,
 ) -> dict[str, np.ndarray]:
     """Each edge's "source", "target" and "weight"; of repeats, the strongest.
 
     `from_readings` explains the options.
     """
-    if isinstance(source, str | Path) and Path(source).suffix == ".pkl":
-        table = read_table(read_adjacency(Path(source).expanduser()), str(source))
+    if isinstance(path, str | Path) and Path(path).suffix == ".pkl":
+        table = read_table(read_adjacency(Path(path).expanduser()), str(path))
     else:
-        table = read_table(source, "the edges")
+        table = read_table(path, "the edges")
     named = [column for column in table.columns if not column.startswith("unnamed ")]
-    ends = [table.find(*names) for names in _ENDS.values()]
-    if None in ends and len(named) < 2:
+    if len(named) < 2:
         raise InputError(f"{table.name} needs a source and a target column.")
-    first, second = (str(end) for end in (named[:2] if None in ends else ends))
+    given = zip((source, target), _ENDS.values(), strict=True)
+    ends = [table.column(name) if name else table.find(*usual) for name, usual in given]
+    spare = (column for column in named if column not in ends)
+    first, second = (end or next(spare) for end in ends)
     sensors = pd.Index(ids)
     if {first, second} <= set(ids):
         raise InputError(f"{table.name} needs a header row, such as source,target,weight.")
@@ -64,7 +68,7 @@ def sensor_edges(
     if is_distance:
         edges["weight"] = gaussian_kernel(edges, sigma)
         edges = edges[edges["weight"] >= threshold]
-    if undirected:
+    if not directed:
         edges = pd.concat([edges, edges.rename(columns={"source": "target", "target": "source"})])
     edges = edges[edges["weight"] > 0].groupby(["target", "source"], as_index=False).max()
     return {name: edges[name].to_numpy() for name in ("source", "target", "weight")}

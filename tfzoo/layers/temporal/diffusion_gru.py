@@ -49,13 +49,12 @@ class DiffusionGRUCell(Layer):
             self.bias = self.add_weight("bias", [self.units], initializer="zeros")
         self.built = True
 
-    @tf.autograph.experimental.do_not_convert
+    # The RNN looks for `constants` in this signature, so it must stay undecorated.
     def call(
         self,
         inputs: tf.Tensor,
         states: Sequence[tf.Tensor],
         constants: Sequence[Any] = (),
-        training: bool | None = None,
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         if len(constants) != 4:
             raise InputError(f"{self.name} needs its graph: pass constants=cell.constants(graph).")
@@ -69,12 +68,14 @@ class DiffusionGRUCell(Layer):
         weight = edges.ones(tf.float32) if weight is None else weight
         return [edges.source, edges.target, weight, tf.range(edges.num_targets)]
 
+    @tf.autograph.experimental.do_not_convert
     def walks(self, constants: Sequence[tf.Tensor]) -> list[Product]:
         """What `step` needs of a graph. A loop of your own asks for it once."""
         source, target, weight, nodes = constants
         edges = ops.Adjacency(source, target, ops.rows(nodes), ops.rows(nodes))
         return [for_batches(walk) for walk in random_walks(edges, weight, self.compute_dtype)]
 
+    @tf.autograph.experimental.do_not_convert
     def step(self, x: tf.Tensor, state: tf.Tensor, walks: Sequence[Product]) -> tf.Tensor:
         """The next state."""
 
