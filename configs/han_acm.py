@@ -17,7 +17,7 @@ def get_config() -> ConfigDict:
         model={
             "name": "han",
             "input_norm": "l2",
-            "input_dropout": 0.6,
+            "input_dropout": 0.8,
             "dropout": 0.6,
             "attention_dropout": 0.6,
         },
@@ -25,7 +25,7 @@ def get_config() -> ConfigDict:
             "epochs": 200,
             "patience": 50,
             "monitor": "macro_f1",
-            "learning_rate": 0.005,
+            "learning_rate": 0.01,
             "weight_decay": 0.001,
         },
     )

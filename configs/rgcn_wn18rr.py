@@ -16,5 +16,5 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "wn18rr"},
         model={"name": "rgcn", "units": 64},
-        train={"epochs": 20, "validate_every": 5, "schedule": "cosine"},
+        train={"epochs": 36, "validate_every": 12, "learning_rate": 0.02, "schedule": "cosine"},
     )

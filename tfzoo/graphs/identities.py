@@ -7,7 +7,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import ops
 from tfzoo.errors import choose
-from tfzoo.graphs.features import sparse_features, with_features
+from tfzoo.graphs.features import sparse_features, without_states
 from tfzoo.graphs.preprocessing import transform
 
 # A node feature, `[nodes]`.
@@ -37,7 +37,7 @@ def one_hot_ids(
       node_set: Which nodes.
       ids: The distinct texts that the feature may hold, or the count of its numbers 0, 1, ...
         Others are refused. A node with the empty text gets zeros.
-      feature: Holds the ids.
+      feature: Holds the ids. `ID_NUMBER` takes its place.
     """
     nodes = choose("node set", node_set, graph.node_sets)
     values = tf.reshape(choose(f"feature of {node_set}", feature, nodes.features), [-1])
@@ -49,5 +49,9 @@ def one_hot_ids(
     columns = tf.RaggedTensor.from_row_splits(
         tf.maximum(index, 0), tf.range(ops.rows(index) + 1), validate=False
     )
-    features = {**sparse_features(columns, ones, width), ID_NUMBER: index}
-    return with_features(graph, {node_set: features})
+    # XLA takes no graph that holds text.
+    kept = {
+        name: value for name, value in without_states(nodes.features).items() if name != feature
+    }
+    features = {**kept, **sparse_features(columns, ones, width), ID_NUMBER: index}
+    return graph.replace_features(node_sets={node_set: features})

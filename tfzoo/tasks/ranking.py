@@ -58,9 +58,10 @@ class RankedAnswer(Objective):
     def loss(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         labels, scores = _by_column(labels, outputs)
         if labels.shape[1] != 1:
-            others = tf.cast(tf.where(labels[:, 1:] >= 0), labels.dtype)
-            at = tf.stack([others[:, 0], tf.gather_nd(labels[:, 1:], others)], axis=1)
-            scores = tf.tensor_scatter_nd_add(scores, at, tf.fill(tf.shape(at)[:1], EXCLUDED))
+            others = labels[:, 1:]
+            row = tf.broadcast_to(tf.range(tf.shape(others)[0])[:, None], tf.shape(others))
+            at = tf.stack([row, tf.maximum(others, 0)], axis=-1)
+            scores = tf.tensor_scatter_nd_add(scores, at, tf.where(others < 0, 0.0, EXCLUDED))
         return tf.nn.sparse_softmax_cross_entropy_with_logits(labels[:, 0], scores)
 
     def metrics(self) -> list[tf.keras.metrics.Metric]:
