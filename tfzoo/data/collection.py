@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,10 @@ from tfzoo.data.nodes import default_split
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_at_least, check_choice
-from tfzoo.graphs.batching import first_graph
 from tfzoo.graphs.padding import pad_batch
 
 BATCH_SIZE = 64
+_ANSWERED_AT_ONCE = 1024
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -154,12 +154,20 @@ def graph_data(
         if len(strays):
             raise InputError(f"split.{part} names graph {strays[0]}, and there are {count}.")
     target, encoded = encode_labels(labels, split.train, kind, names)
-    described = graphs.DataSpec(
-        graphs.schema_of(first_graph(graph)), "graph", target, node_set, **spec
-    )
+    described = graphs.DataSpec(graphs.schema_of(graph), "graph", target, node_set, **spec)
     return GraphData(
         spec=described, graph=graph, labels=encoded, split=split, batch_size=batch_size
     )
+
+
+def answer_in_batches(
+    answer: Callable[[tfgnn.GraphTensor], Mapping[str, np.ndarray]], merged: tfgnn.GraphTensor
+) -> dict[str, np.ndarray]:
+    """An export's outputs for any number of merged graphs, in bounded memory."""
+    collection, numbers = graphs.GraphCollection(merged), tf.range(merged.num_components)
+    starts = range(0, len(numbers), _ANSWERED_AT_ONCE)
+    parts = [answer(collection.take(numbers[at : at + _ANSWERED_AT_ONCE])) for at in starts]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _with_padding(data: Data, padded: bool) -> Data:

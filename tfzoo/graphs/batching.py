@@ -2,43 +2,87 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
+from numpy.typing import ArrayLike
 
 from tfzoo import ops
 from tfzoo.errors import InputError
+from tfzoo.graphs.build import sort_edges
 from tfzoo.graphs.features import Piece
-from tfzoo.graphs.structure import edge_set
+from tfzoo.graphs.structure import edge_set, only_sets
 
 
 def merge(graphs: Sequence[tfgnn.GraphTensor]) -> tfgnn.GraphTensor:
     """One GraphTensor whose components are `graphs`, which must have the same sets and features."""
     if not graphs:
         raise InputError("There are no graphs to merge.")
+    for number, graph in enumerate(graphs):
+        if not isinstance(graph, tfgnn.GraphTensor):
+            raise InputError(f"Graph {number} is a {type(graph).__name__}, not a GraphTensor.")
+        if _layout(graph) != _layout(graphs[0]):
+            raise InputError(
+                f"Graphs to merge must all have the same features: graph {number} has "
+                f"{_layout(graph)}, and the first {_layout(graphs[0])}."
+            )
 
     def joined(pieces: Sequence[Piece | tfgnn.Context]) -> dict[str, tf.Tensor | tfgnn.Fields]:
-        if any(piece.features.keys() != pieces[0].features.keys() for piece in pieces):
-            raise InputError("Graphs to merge must all have the same features.")
         features = {k: tf.concat([p[k] for p in pieces], axis=0) for k in pieces[0].features}
         return {"sizes": tf.concat([p.sizes for p in pieces], axis=0), "features": features}
 
     def end(edges: Sequence[tfgnn.EdgeSet], tag: int) -> tuple[str, tf.Tensor]:
         name = edges[0].adjacency.node_set_name(tag)
-        starts = tf.cumsum([g.node_sets[name].total_size for g in graphs], exclusive=True)
+        starts = tf.gather(_starts(node_sets[name].sizes), first_components)
         indices = [e.adjacency[tag] for e in edges]
         return name, tf.concat(indices, 0) + tf.repeat(starts, [len(index) for index in indices])
 
+    node_sets = {
+        name: tfgnn.NodeSet.from_fields(**joined([g.node_sets[name] for g in graphs]))
+        for name in graphs[0].node_sets
+    }
+    first_components = _starts(tf.constant([len(g.context.sizes) for g in graphs]))
     edge_sets = {}
     for name in graphs[0].edge_sets:
         edges = [g.edge_sets[name] for g in graphs]
         source, target = end(edges, tfgnn.SOURCE), end(edges, tfgnn.TARGET)
         edge_sets[name] = edge_set(source, target, **joined(edges))
-    node_sets = {
-        name: tfgnn.NodeSet.from_fields(**joined([g.node_sets[name] for g in graphs]))
-        for name in graphs[0].node_sets
-    }
     context = tfgnn.Context.from_fields(**joined([g.context for g in graphs]))
     return tfgnn.GraphTensor.from_pieces(context, node_sets, edge_sets)
+
+
+def _layout(graph: tfgnn.GraphTensor) -> dict[str, dict[str, str]]:
+    pieces = {"context": graph.context, **graph.node_sets, **graph.edge_sets}
+    return {
+        name: {key: f"{x.dtype.name}{list(x.shape)[1:]}" for key, x in piece.features.items()}
+        for name, piece in pieces.items()
+    }
+
+
+def cut_into_graphs(graph: tfgnn.GraphTensor, sizes: ArrayLike) -> tfgnn.GraphTensor:
+    """One homogeneous graph as merged graphs of these many consecutive nodes each.
+
+    For thousands of graphs this is far quicker than building each and merging them.
+    """
+    node_set, name = only_sets(graph, "cut_into_graphs")
+    graph, counts = sort_edges(graph), np.asarray(sizes, np.int32)
+    nodes, edges = graph.node_sets[node_set], graph.edge_sets[name]
+    if counts.sum() != nodes.total_size or (counts < 0).any():
+        raise InputError(
+            f"sizes must not be negative, and must add up to {nodes.total_size} nodes."
+        )
+    owner = np.repeat(np.arange(len(counts)), counts)
+    source, target = edges.adjacency.source, edges.adjacency.target
+    joining = np.flatnonzero(owner[source] != owner[target])
+    if len(joining):
+        raise InputError(f"The edge {source[joining[0]]} -> {target[joining[0]]} joins two graphs.")
+    edge_counts = tf.constant(np.bincount(owner[target], minlength=len(counts)), tf.int32)
+    return tfgnn.GraphTensor.from_pieces(
+        node_sets={node_set: tfgnn.NodeSet.from_fields(sizes=counts, features=nodes.features)},
+        edge_sets={
+            name: edge_set((node_set, source), (node_set, target), edges.features, edge_counts)
+        },
+    )
 
 
 class GraphCollection:

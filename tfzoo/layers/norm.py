@@ -45,7 +45,7 @@ class BatchNorm(Layer):
         wide = ops.segment.widened(x)
         if not (training and self.trainable):
             scale = self.gamma * tf.math.rsqrt(self.variance + _EPSILON)
-            return tf.cast(wide * scale + (self.beta - self.mean * scale), x.dtype)
+            return tf.cast(tf.nn.bias_add(wide * scale, self.beta - self.mean * scale), x.dtype)
         result, mean, variance = ops.batch_norm(wide, self.gamma, self.beta, is_real, _EPSILON)
         rate = tf.maximum(1 - self.momentum, 1 / self.batches.assign_add(1))
         self.mean.assign_add(rate * (mean - self.mean))

@@ -2,41 +2,42 @@
 
 import tensorflow as tf
 
-from tfzoo.ops.tracing import custom_gradient
+from tfzoo.ops.tracing import in_xla
 
 
 def batch_norm(
     x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, is_real: tf.Tensor | None, epsilon: float
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """`[rows, width]` states normalised over the real rows, with that mean and variance.
-
-    The gradient is in closed form, which takes half the passes over `x` that autodiff does.
-    """
-    mask = () if is_real is None else (tf.cast(is_real, x.dtype)[:, None],)
-
-    @custom_gradient
-    def normalize(*tensors: tf.Tensor) -> tuple[tuple[tf.Tensor, ...], object]:
-        x, gamma, beta, *mask = tensors
-        count = tf.reduce_sum(mask[0]) if mask else tf.cast(tf.shape(x)[0], x.dtype)
-        share = 1 / tf.maximum(count, 1)
-
-        def real(rows: tf.Tensor) -> tf.Tensor:
-            return rows * mask[0] if mask else rows
-
-        mean = tf.reduce_sum(real(x), axis=0) * share
-        centred = tf.nn.bias_add(x, -mean)
-        variance = tf.reduce_sum(real(tf.square(centred)), axis=0) * share
-        inverse = tf.math.rsqrt(variance + epsilon)
-        scale = gamma * inverse
-
-        def backward(upstream: tf.Tensor, *_: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
-            g = tf.convert_to_tensor(upstream)
-            d_beta = tf.reduce_sum(g, axis=0)
-            d_gamma = tf.reduce_sum(g * centred, axis=0) * inverse
-            shift = tf.nn.bias_add(centred * (d_gamma * inverse * share), d_beta * share)
-            return (g - real(shift)) * scale, d_gamma, d_beta, *[None] * len(mask)
-
-        return (tf.nn.bias_add(centred * scale, beta), mean, variance), backward
-
-    result, mean, variance = normalize(x, tf.identity(gamma), tf.identity(beta), *mask)
+    """`[rows, width]` states normalised over the real rows, with that mean and variance."""
+    if is_real is None and x.dtype == tf.float32 and not in_xla():
+        result, mean, variance = _fused(x, gamma, beta, epsilon)
+    else:
+        counted = tf.ones_like(x[:, :1]) if is_real is None else tf.cast(is_real, x.dtype)[:, None]
+        share = 1 / tf.maximum(tf.reduce_sum(counted), 1)
+        mean = tf.reduce_sum(x * counted, axis=0) * share
+        centred = (x - mean) * counted
+        variance = tf.reduce_sum(tf.square(centred), axis=0) * share
+        result = centred * (gamma * tf.math.rsqrt(variance + epsilon)) + beta
     return result, tf.stop_gradient(mean), tf.stop_gradient(variance)
+
+
+def _fused(
+    x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """The kernel for images, which with oneDNN takes a third of the time of separate ops."""
+    width, none = x.shape[1], tf.zeros([0])
+    image, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=tf.reshape(x, [1, -1, 1, width]),
+        scale=gamma,
+        offset=beta,
+        mean=none,
+        variance=none,
+        epsilon=epsilon,
+    )
+    # It returns the unbiased variance, and NaN for no rows.
+    rows = tf.cast(tf.shape(x)[0], x.dtype)
+    mean = tf.math.multiply_no_nan(mean, tf.sign(rows))
+    variance = tf.math.multiply_no_nan(variance, tf.math.divide_no_nan(rows - 1, rows))
+    result = tf.reshape(image, [-1, width])
+    result.set_shape(x.shape)
+    return result, mean, variance

@@ -94,7 +94,9 @@ class GINConv(Conv):
             received = self.received(sent, inputs)
             if inputs.bipartite:
                 return received
-            return received + self._scaled(ops.leading(sent, received))
+            edges = inputs.adjacency
+            own = sent if edges.num_targets is edges.num_sources else sent[: edges.num_targets]
+            return received + self._scaled(own)
 
         if self.is_linear():
             result = mix_and_project(mix, inputs.sender, self.kernels[0])

@@ -1,0 +1,19 @@
+"""GINE on ESOL: the solubility of molecules with unseen scaffolds."""
+
+from ml_collections import ConfigDict
+
+from tfzoo.training import recipe
+
+REPORT = {
+    "metric": "rmse",
+    "protocol": "DeepChem's scaffold split",
+    "published": "0.86 (GCN, DGL-LifeSci)",
+}
+
+
+def get_config() -> ConfigDict:
+    return recipe(
+        data={"name": "esol", "batch_size": 64},
+        model={"name": "gine", "units": 64, "depth": 3},
+        train={"epochs": 100, "learning_rate": 0.003, "schedule": "cosine", "threads": 1},
+    )

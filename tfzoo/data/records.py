@@ -1,0 +1,255 @@
+"""A user's TFRecords of TF-GNN examples: labelled graphs, or subgraphs around labelled seeds."""
+
+import collections
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+from google.protobuf import text_format
+
+from tfzoo import graphs
+from tfzoo.data import streaming
+from tfzoo.data.collection import BATCH_SIZE
+from tfzoo.data.labels import encode_labels, is_labelled, kind_of
+from tfzoo.data.nodes import default_split
+from tfzoo.data.record_format import SEED_EDGES, Pattern, Reader, find_files, read_schema
+from tfzoo.data.registry import DATASETS, PREDICTORS
+from tfzoo.data.splits import Split, random_split
+from tfzoo.data.tables.encoders import fit_step
+from tfzoo.data.tables.writing import prediction_frame
+from tfzoo.errors import InputError, check_choice
+from tfzoo.graphs.record_features import as_columns
+
+_ID = "#id"
+# An integer feature with at most this many values is a category.
+_MAX_CODES = 128
+_DIRECTIONS = {"given": (), "flipped": ({"name": "flip_edges"},), "both": ({"name": "undirected"},)}
+
+
+def _load(
+    data_dir: Any,
+    path: Pattern = "",
+    *,
+    schema: str | None = None,
+    label: str = "label",
+    node_set: str | None = None,
+    validation: Pattern = (),
+    test: Pattern = (),
+    direction: str | None = None,
+    kind: str | None = None,
+    batch_size: int = BATCH_SIZE,
+    seed: int = 0,
+) -> streaming.StreamedData:
+    """One example a record.
+
+    Args:
+      data_dir: Unused.
+      path: The records; see `find_files`.
+      schema: A GraphSchema as text; by default `graph_schema.pbtxt` beside the records.
+      label: A feature of the context, of `_readout`, or of the seeds' node set. It is removed
+        from every set that has it.
+      node_set: The seeds', or the one to read out, if the schema leaves that open.
+      validation: Records of their own; by default a fifth of the others.
+      test: Likewise; with `validation` given, by default none.
+      direction: How messages follow the edges: "given", "flipped" or "both". By default flipped
+        around seeds, whose edges point away from them, and else as given.
+      kind: "class", "labels" or "values"; see `kind_of` for the default.
+      batch_size: Records in a step.
+      seed: For a split that is drawn.
+    """
+    if not path:
+        raise InputError('The data "records" needs the path of the record files.')
+    parts = [find_files(pattern) for pattern in (path, validation, test)]
+    files = [file for part in parts for file in part]
+    file, times = collections.Counter(files).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{file} is in the split twice.")
+    stored = read_schema(schema, files)
+    holder, node_set, is_seeded = _label_place(stored, label, node_set)
+    direction = direction or ("flipped" if is_seeded else "given")
+    check_choice("direction", direction, _DIRECTIONS)
+    reader = Reader(stored, node_set if is_seeded else None)
+
+    def read_labels(records: tf.Tensor) -> tf.Tensor:
+        graph = reader.checked(records)
+        values = (graph.node_sets[holder] if holder else graph.context)[label]
+        if isinstance(values, tf.RaggedTensor) or values.shape.rank > 2:
+            raise InputError(f"The label {label!r} needs one value or a fixed row of them.")
+        return tf.gather(values, reader.seeds(graph)) if holder == node_set else values
+
+    shards, found = streaming.scan(files, read_labels)
+    labels = np.concatenate(found)
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.dtype == object:
+        labels = np.where(
+            labels == b"", None, np.strings.decode(labels.astype(bytes), "utf-8", "replace")
+        )
+    if len(labels) != sum(shards.counts):
+        raise InputError(f"There are {len(labels):,} labels for {sum(shards.counts):,} records.")
+    part = np.repeat(np.repeat(range(3), list(map(len, parts))), shards.counts)
+    split = _split(labels, part, kind or kind_of(labels), seed)
+    target, encoded = encode_labels(labels, split.train, kind)
+
+    inputs = _inputs(stored, label)
+    quick = Reader(_with_seeds(inputs, stored, is_seeded), reader.seed_set)
+
+    def parse(records: tf.Tensor) -> tfgnn.GraphTensor:
+        return quick.for_model(quick.whole(records), inputs)
+
+    graph = streaming.sample(shards, split.train, parse)
+    asked = _with_seeds(inputs, stored, is_seeded)
+    if is_seeded and _ID in stored.node_sets[node_set].features:
+        asked.node_sets[node_set].features[_ID].CopyFrom(stored.node_sets[node_set].features[_ID])
+    spec = graphs.DataSpec(
+        inputs,
+        "node" if is_seeded else "graph",
+        target,
+        node_set,
+        transforms=(*_encoding_steps(graph), *_DIRECTIONS[direction]),
+        details={"records": text_format.MessageToString(asked)},
+    )
+    read = {**inputs.node_sets, **inputs.edge_sets}
+    notes = [
+        f"{name}: reads {', '.join(sorted(read[name].features)) or 'no feature'}"
+        for name in sorted(read)
+    ]
+    return streaming.StreamedData(
+        spec=spec,
+        graph=graph,
+        labels=encoded,
+        split=split,
+        batch_size=batch_size,
+        shards=shards,
+        parse=parse,
+        notes=(f"label {label}, of {holder or 'the context'}: {target.kind}", *notes),
+    )
+
+
+def _label_place(
+    schema: tfgnn.GraphSchema, label: str, node_set: str | None
+) -> tuple[str | None, str, bool]:
+    """The node set with the label (None: the context), the one to predict on, and if by seeds."""
+    everywhere = [schema.context, *schema.node_sets.values()]
+    check_choice("label feature", label, {key for piece in everywhere for key in piece.features})
+    holders = sorted(name for name, nodes in schema.node_sets.items() if label in nodes.features)
+    node_sets = graphs.ordinary(schema.node_sets)
+    labelled = [name for name in holders if name in node_sets]
+    has_seeds = SEED_EDGES in schema.edge_sets
+    choices = [schema.edge_sets[SEED_EDGES].source] if has_seeds else labelled or node_sets
+    if node_set is None and len(choices) != 1:
+        raise InputError(f"Name the node_set to predict on: one of {choices}.")
+    node_set = node_set or choices[0]
+    check_choice("node set", node_set, choices)
+    if label in schema.context.features:
+        return None, node_set, has_seeds
+    if graphs.READOUT in holders:
+        return graphs.READOUT, node_set, has_seeds
+    check_choice("node set with the label", node_set, holders)
+    return node_set, node_set, True
+
+
+def _split(labels: np.ndarray, part: np.ndarray, kind: str, seed: int) -> Split:
+    train, validation, test = (np.flatnonzero((part == k) & is_labelled(labels)) for k in range(3))
+    if not part.any():
+        return default_split(labels, kind, seed)
+    if (part == 1).any():
+        return Split(train, validation, test)
+    classes = np.unique(labels[train], return_inverse=True)[1] if kind == "class" else None
+    drawn = random_split(train, (0.2, 0), classes=classes, seed=seed)
+    return Split(drawn.train, drawn.validation, test)
+
+
+def _inputs(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
+    """What a model may read: each set's states, or else its features of fixed shape but for ids."""
+
+    def is_readable(key: str, feature: tfgnn.Feature) -> bool:
+        sizes = [dimension.size for dimension in feature.shape.dim]
+        is_text = feature.dtype == tf.string.as_datatype_enum
+        return not key.startswith("#") and all(n == 1 if is_text else n > 0 for n in sizes)
+
+    def copy_features(old: Any, new: Any, others: bool = True) -> None:
+        keys = set(old.features) - {label}
+        chosen = keys - graphs.without_states(dict.fromkeys(keys)).keys()
+        if others and not chosen:
+            chosen = {key for key in keys if is_readable(key, old.features[key])}
+        for key in chosen | (keys & {graphs.WEIGHT} if hasattr(old, "source") else set()):
+            new.features[key].CopyFrom(old.features[key])
+
+    inputs = tfgnn.GraphSchema()
+    copy_features(stored.context, inputs.context, others=False)
+    for name in graphs.ordinary(stored.node_sets):
+        copy_features(stored.node_sets[name], inputs.node_sets[name])
+    for name in graphs.ordinary(stored.edge_sets):
+        old, new = stored.edge_sets[name], inputs.edge_sets[name]
+        new.source, new.target = old.source, old.target
+        copy_features(old, new)
+    return inputs
+
+
+def _with_seeds(
+    inputs: tfgnn.GraphSchema, stored: tfgnn.GraphSchema, wanted: bool
+) -> tfgnn.GraphSchema:
+    schema = copy.deepcopy(inputs)
+    if wanted and SEED_EDGES in stored.edge_sets:
+        schema.node_sets.get_or_create(graphs.READOUT)
+        edges = schema.edge_sets[SEED_EDGES]
+        edges.source, edges.target = stored.edge_sets[SEED_EDGES].source, graphs.READOUT
+    return schema
+
+
+def _encoding_steps(graph: tfgnn.GraphTensor) -> list[Mapping[str, Any]]:
+    """Makes states, fitted on this sample, for each set that has none."""
+
+    def kind(x: tf.Tensor) -> str:
+        is_code = x.dtype.is_integer and x.shape[1:].num_elements() == 1
+        is_code = is_code and len(np.unique(x)) <= _MAX_CODES
+        return "category" if is_code or x.dtype == tf.string else "numbers"
+
+    kinds = {}
+    for name in graphs.ordinary([*graph.node_sets, *graph.edge_sets]):
+        is_nodes = name in graph.node_sets
+        piece = (graph.node_sets if is_nodes else graph.edge_sets)[name]
+        own = {k: x for k, x in piece.features.items() if is_nodes or k != graphs.WEIGHT}
+        if not graphs.has_states(piece) and (own or is_nodes):
+            kinds[name] = {key: kind(x) for key, x in sorted(own.items())}
+    graph, steps = as_columns(graph, kinds), []
+    for name, chosen in kinds.items():
+        role, piece = (
+            ("node_set", graph.node_sets)
+            if name in graph.node_sets
+            else ("edge_set", graph.edge_sets)
+        )
+        columns = {key: piece[name][key] for key in chosen if len(piece[name][key])}
+        steps.append({"name": "encode_columns", role: name, **fit_step(columns, chosen)})
+    return [{"name": "as_columns", "kinds": kinds}, *steps] if kinds else []
+
+
+def _predict(spec: graphs.DataSpec, answer: Callable[..., Any], path: Pattern) -> pd.DataFrame:
+    """A row for each record, which needs no label: its file, its number there, its seed's id."""
+    if "records" not in spec.details:
+        raise InputError("This model was not trained on records.")
+    schema, node_set = tfgnn.parse_schema(spec.details["records"]), spec.node_set
+    reader = Reader(schema, node_set if spec.task == "node" else None)
+    frames, done = [], collections.Counter[str]()
+    for file, records in streaming.chunks(find_files(path)):
+        try:
+            graph = reader.checked(records)
+        except tf.errors.InvalidArgumentError as error:
+            raise streaming.bad_records(file, done[file], len(records), error) from error
+        ids = {"file": [file] * len(records), "record": done[file] + 1 + np.arange(len(records))}
+        if _ID in graph.node_sets[node_set].features:
+            names = tf.gather(graph.node_sets[node_set][_ID], reader.seeds(graph)).numpy().ravel()
+            ids["id"] = [n.decode(errors="replace") if isinstance(n, bytes) else n for n in names]
+        outputs = answer(reader.for_model(graph, spec.schema))
+        frames.append(prediction_frame(spec.target, outputs, ids))
+        done[file] += len(records)
+    if not frames:
+        raise InputError(f"There are no records in {path}.")
+    return pd.concat(frames, ignore_index=True)
+
+
+DATASETS["records"], PREDICTORS["records"] = _load, _predict
