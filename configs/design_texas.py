@@ -20,7 +20,6 @@ def get_config() -> ConfigDict:
             "pre_layers": 1,
             "depth": 1,
             "skip": "concat",
-            "input_norm": "l1",
         },
         train={"epochs": 200},
     )

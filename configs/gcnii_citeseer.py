@@ -1,4 +1,4 @@
-"""GCNII on CiteSeer, after Chen et al. 2020."""
+"""GCNII on CiteSeer, after Chen et al. 2020, at half their width."""
 
 from ml_collections import ConfigDict
 
@@ -12,8 +12,8 @@ def get_config() -> ConfigDict:
         data={"name": "citeseer"},
         model={
             "name": "gcnii",
-            "units": 256,
-            "depth": 16,
+            "units": 128,
+            "depth": 32,
             "alpha": 0.1,
             "strength": 0.6,
             "input_norm": "l1",
@@ -21,10 +21,10 @@ def get_config() -> ConfigDict:
             "dropout": 0.7,
         },
         train={
-            "epochs": 600,
+            "epochs": 550,
             "validate_every": 10,
             "monitor": "loss",
-            "learning_rate": 0.01,
+            "learning_rate": 0.015,
             "weight_decay": {"*": 0.0005, "backbone.convs.*": 0.01},
         },
     )

@@ -1,4 +1,4 @@
-"""GCNII on Cora, after Chen et al. 2020."""
+"""GCNII on Cora, after Chen et al. 2020, at half their depth."""
 
 from ml_collections import ConfigDict
 

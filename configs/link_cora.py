@@ -13,7 +13,13 @@ REPORT = {
 
 def get_config() -> ConfigDict:
     return recipe(
-        data={"name": "cora", "link": {"validation": 0.05, "test": 0.1}},
-        model={"name": "gcn", "units": 64, "decoder": "dot", "input_dropout": 0.5},
-        train={"epochs": 100, "validate_every": 2},
+        data={"name": "cora", "link": {"validation": 0.05, "test": 0.1, "rounds": 8}},
+        model={
+            "name": "gcn",
+            "units": 64,
+            "decoder": "dot",
+            "input_norm": "l2",
+            "input_dropout": 0.5,
+        },
+        train={"epochs": 50, "validate_every": 2},
     )

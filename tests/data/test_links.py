@@ -134,12 +134,13 @@ def test_both_directions_of_a_labelled_edge_stay_in_one_part():
         edge_data(graph, [0, 1, 0])
 
 
-def test_parallel_edges_keep_their_own_features():
+@pytest.mark.parametrize("undirected", [False, True])
+def test_parallel_edges_keep_their_own_features(undirected):
     rng = np.random.default_rng(0)
-    ends, amount = rng.integers(4, size=(2, 200)), rng.normal(size=(200, 1))
+    ends, amount = np.sort(rng.integers(4, size=(2, 200)), 0), rng.normal(size=(200, 1))
     graph = tfzoo.graph(np.ones(4), *ends, edge_features=amount)
     split = Split(*np.split(np.arange(200), [120, 160]))
-    data = edge_data(graph, 100 + 10 * amount[:, 0], split)
+    data = edge_data(graph, 100 + 10 * amount[:, 0], split, undirected=undirected)
     data = augment(data, "virtual_node")
     model = tfzoo.create_model("sage", data, units=4, embedding_units=16, dropout=0.0)
     model.fit(data.train, epochs=100, verbose=0)
@@ -150,3 +151,6 @@ def test_parallel_edges_keep_their_own_features():
         graph, {"source": ("nodes", ends[0]), "target": ("nodes", ends[1])}
     )
     assert_close(model(by_pairs), each, 1e-4)
+    if undirected:
+        turned = {"source": ("nodes", ends[1]), "target": ("nodes", ends[0])}
+        assert_close(model(graphs.with_readout(graph, turned)), each, 1e-4)

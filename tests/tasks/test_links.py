@@ -116,3 +116,22 @@ def test_python_the_launcher_and_the_export_recommend_alike(tmp_path):
     embeddings = link_embeddings(model, graph)[0]
     assert_close(serve(folder, "embeddings", request)["embeddings"], embeddings)
     assert_close(pd.read_parquet(tmp_path / "embeddings.parquet").set_index("id"), embeddings)
+
+
+def test_items_are_recommended_to_users_from_their_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    bought = pd.DataFrame({"source": rng.integers(20, size=90), "target": rng.integers(9, size=90)})
+    bought = bought.map("{:02}".format).assign(target=lambda rows: "item " + rows["target"])
+    bought.to_csv("bought.csv", index=False)
+    flags = ["--edges=user:buys:item=bought.csv", "--task=link", "--config.train.epochs=2"]
+    launch("train", *flags, "--workdir=run")
+    launch("recommend", "--model=run", "--ids=07", "--k=9", "--output=r.parquet")
+    offered = pd.read_parquet("r.parquet")
+    owned = set(bought["target"][bought["source"] == "07"])
+    assert set(offered["target"]) == set(bought["target"]) - owned
+
+    pd.concat([bought, offered[["source", "target"]][:1]]).to_csv("later.csv", index=False)
+    flags = ["--edges=user:buys:item=later.csv", "--ids=07", "--k=9", "--output=r.parquet"]
+    launch("recommend", "--model=run", *flags)
+    assert set(pd.read_parquet("r.parquet")["target"]) == set(offered["target"][1:])

@@ -1,7 +1,6 @@
 """Labels on the edges of one graph."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,6 @@ from tfzoo.data.nodes import default_split
 from tfzoo.data.pairs import edge_pairs, pair_groups, pair_keys, pair_spec, relation_of
 from tfzoo.data.splits import PARTS, Split
 from tfzoo.errors import InputError
-from tfzoo.tasks.heads.edge import OWN, edge_features
 from tfzoo.tasks.heads.pairs import Relation
 
 
@@ -25,21 +23,13 @@ from tfzoo.tasks.heads.pairs import Relation
 class EdgeData(Data):
     """Rows are edges. All of them carry messages; only their labels are held out."""
 
-    @functools.cached_property
-    def _transformed(self) -> tfgnn.GraphTensor:
-        return graphs.preprocess(self.graph, self.spec.transforms)
-
-    @functools.cached_property
-    def preprocessed(self) -> tfgnn.GraphTensor:
-        return graphs.sort_edges(self._transformed)
-
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         relation = Relation.of(self.spec)
         pairs = edge_pairs(self.graph, relation.edge_set)[rows]
         graph = graphs.with_readout(self.preprocessed, relation.readout(*pairs.T))
-        features = edge_features(self._transformed.edge_sets[relation.edge_set])
-        if features is not None:
-            graph = graphs.with_features(graph, {graphs.READOUT: {OWN: tf.gather(features, rows)}})
+        own = self.preprocessed.node_sets[graphs.READOUT].features
+        features = {name: tf.gather(values, rows) for name, values in own.items()}
+        graph = graphs.with_features(graph, {graphs.READOUT: features})
         return graphs.full_batch((graph, *with_weights(self.labels[rows])))
 
 
@@ -85,7 +75,12 @@ def edge_data(
     else:
         _check_split(split, pairs, relation)
     target, encoded = encode_labels(labels, split.train, kind, names)
-    described = pair_spec(graph, "edge", target, relation, spec)
+    # Rows take their features as soon as a table's columns are encoded.
+    steps = list(spec.get("transforms", ()))
+    encoded_by = [at + 1 for at, step in enumerate(steps) if "encoders" in step]
+    step = {"name": "edge_rows", "edge_set": relation.edge_set, "undirected": relation.undirected}
+    steps.insert(max(encoded_by, default=0), step)
+    described = pair_spec(graph, "edge", target, relation, {**spec, "transforms": tuple(steps)})
     return EdgeData(spec=described, graph=graph, labels=encoded, split=split)
 
 

@@ -124,18 +124,7 @@ class LinkData(Data):
         self, model: tf.keras.Model, ids: Sequence[Any] | None = None, k: int = 10
     ) -> pd.DataFrame:
         """The `k` likeliest new links of each node in `ids`, or of all, under the user's names."""
-        sources, targets = self.names()
-        seeds = np.arange(len(sources))
-        if ids is not None:
-            seeds = pd.Index(sources.astype(str)).get_indexer([str(name) for name in ids])
-            if (seeds < 0).any():
-                unknown = ids[int(seeds.argmin())]
-                raise InputError(f"{unknown!r} is not an id of {self.relation.source}.")
-        nodes, probabilities = recommend(model, self.whole_graph, seeds, k)
-        row, rank = np.nonzero(nodes >= 0)
-        columns = {"source": sources[seeds[row]], "rank": rank + 1}
-        columns.update(target=targets[nodes[row, rank]], probability=probabilities[row, rank])
-        return pd.DataFrame(columns)
+        return recommendation_frame(model, self.whole_graph, self.names(), ids, k)
 
     def write_outputs(self, model: tf.keras.Model, workdir: Path) -> None:
         """The embeddings, with every known edge carrying messages."""
@@ -144,6 +133,28 @@ class LinkData(Data):
         tables = zip(files, self.names(), link_embeddings(model, self.whole_graph), strict=False)
         for file, names, values in tables:
             write_table(embedding_frame(names, values), workdir / f"{file}.parquet")
+
+
+def recommendation_frame(
+    model: tf.keras.Model,
+    graph: tfgnn.GraphTensor,
+    names: tuple[np.ndarray, np.ndarray],
+    ids: Sequence[Any] | None,
+    k: int,
+) -> pd.DataFrame:
+    """`recommend` for the sources in `ids`, or all, given the `names` of sources and targets."""
+    sources, targets = names
+    seeds = np.arange(len(sources))
+    if ids is not None:
+        wanted = [str(name) for name in ([ids] if isinstance(ids, str) else ids)]
+        seeds = pd.Index(sources).astype("str").get_indexer(wanted)
+        if (seeds < 0).any():
+            raise InputError(f"{wanted[seeds.argmin()]!r} is not an id of {model.spec.node_set}.")
+    nodes, probabilities = recommend(model, graph, seeds, k)
+    row, rank = np.nonzero(nodes >= 0)
+    columns = {"source": sources[seeds[row]], "rank": rank + 1}
+    columns.update(target=targets[nodes[row, rank]], probability=probabilities[row, rank])
+    return pd.DataFrame(columns)
 
 
 def link_data(

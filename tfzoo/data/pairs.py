@@ -47,14 +47,15 @@ def relation_of(
     name = edge_set or names[0]
     edges = choose("edge set", name, graph.edge_sets).adjacency
     is_within = edges.source_name == edges.target_name
-    if undirected and not is_within:
-        raise InputError(f"{name!r} joins two node sets, so it cannot be undirected.")
-    if undirected is None:
-        pairs = edge_pairs(graph, name)
-        both = (np.sort(pair_keys(ends)) for ends in (pairs, pairs[:, ::-1]))
-        forward, backward = (keys[np.diff(keys, prepend=-1) != 0] for keys in both)
-        undirected = is_within and np.array_equal(forward, backward)
+    undirected = is_within and (_is_symmetric(graph, name) if undirected is None else undirected)
     return Relation(name, edges.source_name, edges.target_name, bool(undirected))
+
+
+def _is_symmetric(graph: tfgnn.GraphTensor, edge_set: str) -> bool:
+    pairs = edge_pairs(graph, edge_set)
+    both = (np.sort(pair_keys(ends)) for ends in (pairs, pairs[:, ::-1]))
+    forward, backward = (keys[np.diff(keys, prepend=-1) != 0] for keys in both)
+    return np.array_equal(forward, backward)
 
 
 def pair_spec(
@@ -62,7 +63,14 @@ def pair_spec(
 ) -> graphs.DataSpec:
     """The `DataSpec` with these further fields, and the relation among its details."""
     details = {**spec.get("details", {}), "relation": dataclasses.asdict(relation)}
-    fields = {**spec, "node_set": relation.source, "details": details}
+    steps, both_ways = tuple(spec.get("transforms", ())), {"name": "undirected"}
+    if (
+        relation.undirected
+        and both_ways not in steps
+        and not _is_symmetric(graph, relation.edge_set)
+    ):
+        steps += (both_ways,)
+    fields = {**spec, "node_set": relation.source, "details": details, "transforms": steps}
     return graphs.DataSpec(graphs.schema_of(graph), task, target, **fields)
 
 
@@ -106,7 +114,13 @@ def retasked(
         raise InputError(f"data.{name} must be true or a dict of options, not {options!r}.")
     options = {} if options is True else options
     check_options(name, options, parameter_names(make) - {"graph", "labels", "split"})
+    if data.spec.task not in ("node", name):
+        raise InputError(
+            f"data.{name} needs the data of a node task, not of a {data.spec.task} task."
+        )
     kept = {key: getattr(data.spec, key) for key in ("transforms", "details", "credit")}
+    if name == "link" and {"name": "undirected"} in data.spec.transforms:
+        options = {"undirected": True, **options}
     result = make(getattr(data, "whole_graph", data.graph), **options, **kept, **more)
     has_same_nodes = result.spec.node_set == data.spec.node_set
-    return dataclasses.replace(result, ids=data.ids if has_same_nodes else None)
+    return dataclasses.replace(result, ids=data.ids if has_same_nodes else None, notes=data.notes)

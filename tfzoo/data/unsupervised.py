@@ -20,7 +20,7 @@ from tfzoo.data.splits import Split, random_split
 from tfzoo.data.tables.writing import write_table
 from tfzoo.data.walks import Walker
 from tfzoo.errors import InputError, check_at_least
-from tfzoo.tasks.heads.pairs import SOURCE, TARGET
+from tfzoo.graphs.edge_rows import SOURCE, TARGET
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)

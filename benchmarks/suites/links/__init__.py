@@ -22,7 +22,7 @@ def medium() -> Arrays:
     return {**graphs.power_law(19_717, 44_324), "x": x}
 
 
-_MODES = {"tfzoo": ["default"], "pyg": ["csr", "edges"]}
+_MODES = {"tfzoo": ["default", "one_thread"], "pyg": ["csr", "edges"]}
 
 ROWS = [
     Row(f"{task}_{size.__name__}_epoch", task, size, _MODES, repeats * scale)

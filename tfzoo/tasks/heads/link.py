@@ -8,11 +8,12 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError
+from tfzoo.graphs.edge_rows import asked_pairs
 from tfzoo.graphs.readout import without_virtual
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.tasks import metrics, objectives
 from tfzoo.tasks.heads.base import HEADS
-from tfzoo.tasks.heads.pairs import PairHead, asked_pairs
+from tfzoo.tasks.heads.pairs import PairHead
 from tfzoo.tasks.link_metrics import LinkRanks
 
 # The most recommendations in one answer, and how many numbers a chunk of scoring may hold.

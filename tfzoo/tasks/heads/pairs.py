@@ -9,9 +9,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.errors import check_at_least
+from tfzoo.graphs.edge_rows import SOURCE, TARGET
 from tfzoo.tasks.heads.base import Head
-
-SOURCE, TARGET = "source", "target"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,9 +61,3 @@ class PairHead(Head):
         """Of all sources and all targets, in a backbone's result."""
         sources, targets = (graph.node_sets[name] for name in self.readout_sets().values())
         return sources[tfgnn.HIDDEN_STATE], targets[tfgnn.HIDDEN_STATE]
-
-
-def asked_pairs(graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor] | None:
-    """The sources and targets in a graph's readout, if it names pairs."""
-    source, target = (graphs.readout_nodes(graph, key) for key in (SOURCE, TARGET))
-    return None if source is None or target is None else (source, target)

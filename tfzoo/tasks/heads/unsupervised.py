@@ -8,10 +8,10 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import check_at_least
+from tfzoo.graphs.edge_rows import asked_pairs
 from tfzoo.ops.pairs import pair_dots
 from tfzoo.tasks import metrics, objectives
 from tfzoo.tasks.heads.base import HEADS, Head
-from tfzoo.tasks.heads.pairs import asked_pairs
 
 
 class Nearness(objectives.ManyLabels):
@@ -31,8 +31,7 @@ class UnsupervisedHead(Head):
 
     Args:
       spec: From `unsupervised_data`.
-      embedding_units: The width of an embedding.
-      normalize_embeddings: Whether they have length one, as in Hamilton et al. 2017.
+      embedding_units: The width of an embedding, whose length is one.
     """
 
     readout_keys = (graphs.SEED,)
@@ -43,18 +42,17 @@ class UnsupervisedHead(Head):
         spec: graphs.DataSpec,
         *,
         embedding_units: int = 64,
-        normalize_embeddings: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(spec, **kwargs)
         check_at_least(1, embedding_units=embedding_units)
-        self.backbone_units, self.normalize = embedding_units, normalize_embeddings
+        self.backbone_units = embedding_units
         self.objective = Nearness(spec.target)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
-        z = graph.node_sets[self.spec.node_set][tfgnn.HIDDEN_STATE]
-        z = ops.normalize_rows(z) if self.normalize else z
+        # Without the unit length, the weight of the negatives drives every embedding to zero.
+        z = ops.normalize_rows(graph.node_sets[self.spec.node_set][tfgnn.HIDDEN_STATE])
         if pairs := asked_pairs(graph):
             return pair_dots(z, pairs[0], z, pairs[1])[:, None]
         seeds = graphs.readout_nodes(graph, graphs.SEED)
