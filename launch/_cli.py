@@ -12,7 +12,7 @@ from typing import Any
 
 from absl import flags, logging
 
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError, check_choice, plain_message
 from tfzoo.training import process
 from tfzoo.training.config import parse_value
 
@@ -110,12 +110,10 @@ def launch(main: Callable[[], None]) -> None:
         sys.exit(f"error: {' '.join(cause.split())}")
 
 
-def _cause(error: BaseException | None) -> str | None:
+def _cause(error: BaseException) -> str | None:
     """What to tell the user, or None for a fault of the program, whose traceback is wanted."""
-    # Keras appends the layer's arguments to an error that passes through a layer.
     if isinstance(error, InputError | OSError):
-        inner = re.sub(r"(?s)^.*Exception encountered when calling layer[^\n]*\n\n", "", str(error))
-        return inner.partition("\n\nCall arguments received")[0]
+        return plain_message(error)
     if type(error).__module__.endswith("errors_impl"):
         failed = re.search(r"assertion failed: (.*)|(No space left on device)", str(error))
         return failed and (failed[1] or failed[2])

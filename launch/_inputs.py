@@ -15,6 +15,7 @@ _COLUMNS = {
 # Each is the name of a loader that takes `path`.
 OTHER_FILES = {
     "smiles": "A table with a column of SMILES, for a task on molecules.",
+    "tu": "A TU data set's zip or folder.",
     "triples": "A file of head, relation and tail, for knowledge-graph completion.",
     "readings": "A table of sensor readings over time, for forecasting.",
     "records": "TFRecord files of TF-GNN examples, such as `tfzoo sample` writes.",
@@ -29,13 +30,21 @@ def define(other_files: bool = True) -> dict[str, flags.FlagHolder]:
         **_COLUMNS,
         **(OTHER_FILES if other_files else {}),
     }
-    return {name: flags.DEFINE_string(name, None, text) for name, text in texts.items()}
+    holders = {name: flags.DEFINE_string(name, None, text) for name, text in texts.items()}
+    if other_files:
+        order = "With --triples, the columns' order, such as head,tail,relation, or their names."
+        holders["columns"] = flags.DEFINE_string("columns", None, order)
+        holders["header"] = flags.DEFINE_bool("header", None, "With --triples: the file has one.")
+    return holders
 
 
 def given(holders: dict[str, flags.FlagHolder]) -> dict[str, Any]:
     """The values of those that are set. Paths are absolute, so a run can be revisited."""
     values = {name: holder.value for name, holder in holders.items() if holder.value is not None}
-    return {name: value if name in _COLUMNS else _files(value) for name, value in values.items()}
+    return {
+        name: _files(value) if name in ("nodes", "edges", *OTHER_FILES) else value
+        for name, value in values.items()
+    }
 
 
 def _files(text: str) -> str | dict[str, str]:

@@ -16,6 +16,7 @@ OUTPUT = flags.DEFINE_string("output", None, "A .csv, .tsv or .parquet file to w
 FILES = _inputs.define()
 PAIRS = flags.DEFINE_string("pairs", None, "For edge and link models, the pairs to score.")
 ONLY_UNLABELLED = flags.DEFINE_bool("only_unlabelled", None, "Leave out nodes that have a label.")
+TOP = flags.DEFINE_integer("top", None, "With --triples: how many answers a question.", 1)
 SERVER = flags.DEFINE_string(
     "server", None, "Ask TF Serving: http://host:8501 or grpc://host:8500."
 )
@@ -26,11 +27,11 @@ def main() -> None:
     model, output, inputs = _cli.required(MODEL), _cli.required(OUTPUT), _inputs.given(FILES)
     if Path(output).exists():
         for value in [*inputs.values(), PAIRS.value or ""]:
-            for path in map(Path, value.values() if isinstance(value, dict) else [value]):
+            for path in map(Path, value.values() if isinstance(value, dict) else [str(value)]):
                 if path.exists() and path.samefile(output):
                     raise InputError(f"--output={output} would overwrite an input.")
     _cli.start_tensorflow()
-    options = {"pairs": PAIRS.value, "only_unlabelled": ONLY_UNLABELLED.value}
+    options = {"pairs": PAIRS.value, "top": TOP.value, "only_unlabelled": ONLY_UNLABELLED.value}
     frame = tfzoo.predict(model, server=SERVER.value, name=NAME.value, **inputs, **options)
     tfzoo.data.write_table(frame, output)
     print(f"Wrote {len(frame):,} rows to {output}.")

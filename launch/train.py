@@ -6,6 +6,9 @@
 The same command again continues a run that was stopped.
 """
 
+import os
+import sys
+
 from absl import flags
 from ml_collections import ConfigDict
 
@@ -13,6 +16,7 @@ from tfzoo import training
 from tfzoo.errors import InputError
 from tfzoo.launch import _cli, _inputs
 from tfzoo.training.config import overridden
+from tfzoo.training.local_workers import run_workers
 from tfzoo.training.sources import own_data_config
 
 CONFIG = flags.DEFINE_string(
@@ -26,12 +30,21 @@ DATA = {
     "kind": flags.DEFINE_string("kind", None, "Of the label: class, labels or values."),
     "directed": flags.DEFINE_bool("directed", None, "Send messages from source to target only."),
     "ignore": flags.DEFINE_list("ignore", None, "Columns to leave out, with commas."),
+    "steps": flags.DEFINE_integer("steps", None, "With --readings: time steps to read.", 1),
+    "horizon": flags.DEFINE_integer("horizon", None, "With --readings: steps to forecast.", 1),
     "split": flags.DEFINE_string("split", None, "A column of train, validation and test."),
 }
 MODEL = flags.DEFINE_string("model", None, "A model of `tfzoo list`; by default one for the task.")
 DATA_DIR = _cli.define_data_dir()
 SEED = flags.DEFINE_integer("seed", 0, "For the weights, dropout and shuffling.", 0, 2**31 - 1)
 FOLDS = flags.DEFINE_enum("folds", "one", ["one", "all"], "`all` runs each of the data's splits.")
+STRATEGY = flags.DEFINE_enum(
+    "strategy",
+    "auto",
+    ["auto", "mirrored", "multi_worker"],
+    "`auto` joins the cluster of TF_CONFIG or Slurm, or else uses all GPUs for batched work.",
+)
+WORKERS = flags.DEFINE_integer("workers", None, "Start so many workers on this machine's CPU.", 1)
 
 
 def _config() -> ConfigDict:
@@ -40,6 +53,7 @@ def _config() -> ConfigDict:
     source = next((name for name in _inputs.OTHER_FILES if name in options), None)
     if source:
         options["path"] = options.pop(source)
+        options.update({"label": options["label"][0]} if len(options.get("label", ())) == 1 else {})
     elif "edges" in options or "nodes" in options:
         source = "tables"
         _cli.required(FILES["edges"])
@@ -57,9 +71,11 @@ def _config() -> ConfigDict:
 
 def main() -> None:
     config, workdir = _config(), _cli.required(WORKDIR)
+    if WORKERS.value and "TF_CONFIG" not in os.environ:
+        sys.exit(run_workers([sys.executable, __file__, *sys.argv[1:]], WORKERS.value))
     _cli.start_tensorflow(config.train)
     run = training.run_folds if FOLDS.value == "all" else training.run
-    run(config, workdir, seed=SEED.value, data_dir=DATA_DIR.value)
+    run(config, workdir, seed=SEED.value, data_dir=DATA_DIR.value, strategy=STRATEGY.value)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tfzoo import data, graphs, layers, models, ops, plots, serving, tasks, training
     from tfzoo.data import (
         from_networkx,
+        from_readings,
         from_scipy,
         from_tables,
         from_triples,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("data", "graphs", "layers", "models", "ops", "plots", "serving", "tasks", "training")
 _HOMES = {
+    "from_readings": "data",
     "from_triples": "data",
     "EarlyStopping": "tasks",
     "InputError": "errors",

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -62,3 +63,9 @@ def check_format(what: object, found: int, newest: int) -> None:
         raise InputError(
             f"{what} has format version {found}, and this tfzoo reads up to {newest}: upgrade it."
         )
+
+
+def plain_message(error: BaseException) -> str:
+    """Without the notes that Keras wraps round an error on its way out of a layer."""
+    inner = re.sub(r"(?s)^.*Exception encountered when calling layer[^\n]*\n\n", "", str(error))
+    return inner.partition("\n\nCall arguments received")[0]

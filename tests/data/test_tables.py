@@ -65,6 +65,12 @@ def test_no_label_reaches_the_encoders():
     assert "repeats the label): code" in str(load(nodes.assign(code=nodes["kind"].str[1:])))
 
 
+def test_a_weight_that_is_the_label_is_no_weight():
+    data = load(label="weight")
+    assert data.spec.task == "edge"
+    assert "weight" not in data.graph.edge_sets["edges"].features
+
+
 def test_an_edge_list_may_lack_a_header_and_a_node_table(tmp_path):
     _, edges = member_tables()
     edges.to_csv(tmp_path / "edges.txt", sep=" ", header=False, index=False)

@@ -10,6 +10,7 @@ from tests.layers.cases import softmax
 from tests.problems.nodes import communities, node_problem
 from tests.support import assert_close
 from tfzoo import graphs
+from tfzoo.training import strategies
 
 
 def trained(data, name="gcn", epochs=60, callbacks=(), **options):
@@ -117,7 +118,7 @@ def test_two_replicas_take_the_step_of_one_with_l2_counted_once():
     halves = tf.data.Dataset.from_generator(
         lambda: (next(iter(p)) for p in uneven), output_signature=any_size
     )
-    mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    mirrored = strategies.mirrored()
     for strategy, examples in (
         (tf.distribute.get_strategy(), data.examples(rows)),
         (mirrored, halves),

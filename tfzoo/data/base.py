@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +100,13 @@ class Data(abc.ABC):
     def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
         """The final metrics on "validation" or "test"."""
         return model.evaluate(getattr(self, part), verbose=0, return_dict=True)
+
+    def scores(self, model: tf.keras.Model, parts: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """`score` for several parts, which may share the work."""
+        return {part: self.score(model, part) for part in parts}
+
+    def check_model(self, model: tf.keras.Model) -> None:  # noqa: B027
+        """Raises if `model` cannot be trained on these examples."""
 
     def trivial_scores(self) -> dict[str, dict[str, float]]:
         """The test metrics of guesses that learn nothing, by the name of the guess."""

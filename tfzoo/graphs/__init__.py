@@ -1,9 +1,9 @@
 """Building, reading and transforming GraphTensors."""
 
 from tfzoo._discovery import import_submodules
-from tfzoo.graphs.batching import GraphCollection, first_graph, merge
+from tfzoo.graphs.batching import GraphCollection, cut_into_graphs, first_graph, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
-from tfzoo.graphs.datasets import full_batch, lean, only_example
+from tfzoo.graphs.datasets import full_batch, keys_of, lean, mapped, only_example
 from tfzoo.graphs.direction import undirected
 from tfzoo.graphs.features import (
     edge_weight,
@@ -18,14 +18,25 @@ from tfzoo.graphs.features import (
     with_features,
     without_states,
 )
+from tfzoo.graphs.fourier import (
+    FourierBasis,
+    fourier_basis,
+    fourier_transform,
+    inverse_fourier_transform,
+    normalized_laplacian,
+    with_fourier_basis,
+)
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.hops import with_results
 from tfzoo.graphs.identities import ID
+from tfzoo.graphs.induced import induced_subgraph
 from tfzoo.graphs.names import EDGES, GATE, NODES, READOUT, SEED, WEIGHT
 from tfzoo.graphs.padding import pad, pad_batch, real_mask
 from tfzoo.graphs.preprocessing import TRANSFORMS, apply_steps, host_steps, preprocess, transform
 from tfzoo.graphs.readout import readout_nodes, with_readout
 from tfzoo.graphs.relations import RELATION, with_reverse_edges
+from tfzoo.graphs.skeletons import Skeleton, sequences_graph
+from tfzoo.graphs.snapshots import sequence_graph
 from tfzoo.graphs.spec import DataSpec, Target, read_schema, schema_of, synthetic_graph
 from tfzoo.graphs.structure import (
     adjacency,
@@ -37,5 +48,7 @@ from tfzoo.graphs.structure import (
     ordinary,
     with_sets,
 )
+from tfzoo.graphs.weisfeiler_lehman import wl_colors, wl_distinguishes
+from tfzoo.graphs.windows import sensor_graph
 
 import_submodules(__name__)

@@ -1,5 +1,6 @@
 """tf.data datasets of examples."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -24,3 +25,16 @@ def full_batch(example: tuple) -> tf.data.Dataset:
 def only_example(dataset: Any) -> tuple | None:
     """What `full_batch` was given; None for any other dataset, or one transformed since."""
     return getattr(dataset, "tfzoo_example", None)
+
+
+def mapped(keys: tf.data.Dataset, example: Callable[..., tuple]) -> tf.data.Dataset:
+    """`example(*key)` for each of `keys`, made ahead. A worker makes only its own share."""
+    function = tf.autograph.experimental.do_not_convert(example)
+    dataset = lean(keys.map(function).prefetch(1))
+    dataset.tfzoo_keys = keys, function
+    return dataset
+
+
+def keys_of(dataset: tf.data.Dataset) -> tuple[tf.data.Dataset, Callable[..., tuple]]:
+    """What `mapped` was given. Any other dataset is its own keys."""
+    return getattr(dataset, "tfzoo_keys", (dataset, lambda *example: example))

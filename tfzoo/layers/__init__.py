@@ -5,6 +5,8 @@ from tfzoo.layers.base import Layer
 from tfzoo.layers.conv.appnp import APPNPConv
 from tfzoo.layers.conv.attentive import Attention, AttentiveConv, recorded_attention
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
+from tfzoo.layers.conv.cheb import ChebConv
+from tfzoo.layers.conv.diffusion import DiffusionConv
 from tfzoo.layers.conv.gat import GATConv
 from tfzoo.layers.conv.gatv2 import GATv2Conv
 from tfzoo.layers.conv.gcn import GCNConv
@@ -15,13 +17,19 @@ from tfzoo.layers.conv.gine import GINEConv
 from tfzoo.layers.conv.message_passing import Edges, MessagePassing
 from tfzoo.layers.conv.rgcn import RGCNConv
 from tfzoo.layers.conv.sage import SAGEConv
+from tfzoo.layers.conv.spectral import SpectralConv
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.layers.dense import MLP, Linear, get_activation
 from tfzoo.layers.han import HANConv
 from tfzoo.layers.heterogeneous import HeteroConv, RelationalConv
 from tfzoo.layers.jumping import JumpingKnowledge
 from tfzoo.layers.norm import BatchNorm, LayerNorm, make_norm
+from tfzoo.layers.pool.diffpool import DiffPool
 from tfzoo.layers.pool.readout import Readout
+from tfzoo.layers.pool.sagpool import SAGPool
 from tfzoo.layers.registry import CONVS, ConvEntry
+from tfzoo.layers.temporal.diffusion_gru import DiffusionGRUCell
+from tfzoo.layers.temporal.gated_conv import GatedTemporalConv
+from tfzoo.layers.temporal.partitioned_conv import PartitionedConv
 
 import_submodules(__name__)

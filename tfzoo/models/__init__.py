@@ -1,8 +1,11 @@
 """Backbones: Keras layers from GraphTensor to GraphTensor that know no data set and no task."""
 
 from tfzoo._discovery import import_submodules
+from tfzoo.models.diffpool import DiffPoolNetwork
 from tfzoo.models.gin import GIN
 from tfzoo.models.registry import PRESETS, ModelEntry, entries
+from tfzoo.models.sagpool import SAGPoolNetwork
+from tfzoo.models.smoothing import dirichlet_energy, energy_by_depth
 from tfzoo.models.stack import EMBEDDING, Stack
 
 import_submodules(__name__)

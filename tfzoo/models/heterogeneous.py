@@ -124,7 +124,9 @@ def _feature_names(nodes: tfgnn.NodeSet) -> list[str]:
     ]
     if tfgnn.HIDDEN_STATE in dense or graphs.sparse_width(nodes.features):
         return [tfgnn.HIDDEN_STATE]
-    return [name for name in dense if nodes[name].dtype.is_floating]
+    return [
+        name for name in dense if nodes[name].dtype.is_floating and not name.startswith("tfzoo.")
+    ]
 
 
 def _states(nodes: tfgnn.NodeSet, features: Sequence[str], dtype: tf.DType) -> ops.States:

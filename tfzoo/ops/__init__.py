@@ -6,9 +6,18 @@ from tfzoo.ops.aggregation import aggregate
 from tfzoo.ops.attention import attend, attention_weights, masked_softmax
 from tfzoo.ops.batch_norm import batch_norm
 from tfzoo.ops.composition import compose
-from tfzoo.ops.dense import States, cast, dropout, leading, linear, normalize_rows, to_dense
+from tfzoo.ops.dense import (
+    States,
+    cast,
+    dropout,
+    first_rows,
+    leading,
+    linear,
+    normalize_rows,
+    to_dense,
+)
 from tfzoo.ops.hoisting import with_constant_input
-from tfzoo.ops.normalization import Operator, normalized
+from tfzoo.ops.normalization import Degrees, Operator, normalized
 from tfzoo.ops.pairs import pair_dots
 from tfzoo.ops.recurrent import lstm_aggregate
 from tfzoo.ops.relational import relational_mean

@@ -29,10 +29,23 @@ def to_dense(x: States) -> tf.Tensor:
     return tf.ensure_shape(tf.scatter_nd(x.indices, x.values, x.dense_shape), x.shape)
 
 
-def leading(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+def leading(x: States, like: States) -> States:
     """As many of the first rows of `x` as `like` has."""
     is_same = x is like or (x.shape[0] is not None and x.shape[0] == like.shape[0])
-    return x if is_same else x[: rows(like)]
+    return x if is_same else first_rows(x, rows(like))
+
+
+def first_rows(x: States, count: tf.Tensor) -> States:
+    """`x[:count]`."""
+    if not isinstance(x, tf.SparseTensor):
+        return x[:count]
+    count = tf.cast(count, tf.int64)
+    entries = tf.searchsorted(x.indices[:, 0], count[None])[0]
+    result = tf.SparseTensor(
+        x.indices[:entries], x.values[:entries], tf.stack([count, x.dense_shape[1]])
+    )
+    result.set_shape([None, x.shape[1]])
+    return result
 
 
 def with_values(x: tf.SparseTensor, values: tf.Tensor) -> tf.SparseTensor:

@@ -1,6 +1,7 @@
 """The symmetrically normalised adjacency of GCN and the spectral layers."""
 
 import dataclasses
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -26,6 +27,20 @@ class Operator:
         return result + own * segment.broadcastable(tf.cast(self.diagonal, x.dtype), x)
 
 
+class Degrees(NamedTuple):
+    """A whole graph's weighted degrees, for a part of it that was sampled.
+
+    Attributes:
+      into: `[nodes]`; receivers are the leading ones.
+      lacks_loop: Likewise, as zeros and ones.
+      out_of: `[senders]`, if they are another node set.
+    """
+
+    into: tf.Tensor
+    lacks_loop: tf.Tensor
+    out_of: tf.Tensor | None
+
+
 def normalized(
     adjacency: Adjacency,
     weight: tf.Tensor | None = None,
@@ -33,6 +48,7 @@ def normalized(
     self_loops: bool = False,
     bipartite: bool = False,
     dtype: tf.DType = tf.float32,
+    degrees: Degrees | None = None,
 ) -> Operator:
     """`D^-1/2 A D^-1/2`, with weighted in-degrees on both sides, and zero where a degree is zero.
 
@@ -42,12 +58,14 @@ def normalized(
       self_loops: First give a loop of weight one to each node that has none.
       bipartite: Senders are not receivers, so their side takes out-degrees.
       dtype: Of the states to be multiplied.
+      degrees: To use in place of those of `adjacency`.
     """
     dtype = tf.float64 if dtype == tf.float64 else tf.float32
     edges = adjacency.sorted()
-    if weight is None:
+    if weight is None and degrees is None:
         return _unweighted(edges, self_loops, bipartite, dtype)
-    return _weighted(edges, adjacency.sort(tf.cast(weight, dtype)), self_loops, bipartite)
+    weight = edges.ones(dtype) if weight is None else adjacency.sort(tf.cast(weight, dtype))
+    return _weighted(edges, weight, self_loops, bipartite, degrees)
 
 
 @per_trace
@@ -55,13 +73,26 @@ def _unweighted(edges: Adjacency, self_loops: bool, bipartite: bool, dtype: tf.D
     return _weighted(edges, edges.ones(dtype), self_loops, bipartite)
 
 
-def _weighted(edges: Adjacency, weight: tf.Tensor, self_loops: bool, bipartite: bool) -> Operator:
-    loops = tf.cast(edges.lacks_self_loop(), weight.dtype) if self_loops else None
-    degree = edges.pool(weight)
-    receiving = _inverse_root(degree if loops is None else degree + loops, weight)
-    sending = _inverse_root(edges.reversed().pool(weight), weight) if bipartite else receiving
+def _weighted(
+    edges: Adjacency,
+    weight: tf.Tensor,
+    self_loops: bool,
+    bipartite: bool,
+    given: Degrees | None = None,
+) -> Operator:
+    into = tf.cast(given.into, weight.dtype) if given else edges.pool(weight)
+    if self_loops:
+        loops = tf.cast(given.lacks_loop if given else edges.lacks_self_loop(), weight.dtype)
+        into += loops
+    sending = receiving = _inverse_root(into, weight)
+    if bipartite:
+        out_of = tf.cast(given.out_of, weight.dtype) if given else edges.reversed().pool(weight)
+        sending = _inverse_root(out_of, weight)
     scale = segment.gather(sending, edges.source) * segment.gather(receiving, edges.target)
-    return Operator(edges, weight * scale, None if loops is None else loops * tf.square(receiving))
+    diagonal = loops * tf.square(receiving) if self_loops else None
+    if given and diagonal is not None:
+        diagonal = diagonal[: edges.num_targets]
+    return Operator(edges, weight * scale, diagonal)
 
 
 def _inverse_root(degree: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:

@@ -61,7 +61,8 @@ def reduce(
     else:
         result = _UNSORTED[kernel](wide, ids, count)
     if how == "mean" or (how != "sum" and (in_xla() or not is_sorted)):
-        sizes = broadcastable(reduce(tf.ones_like(ids), ids, count, "sum", is_sorted), result)
+        ones = tf.ones_like(ids, tf.float64 if is_sorted else tf.int32)
+        sizes = broadcastable(reduce(ones, ids, count, "sum", is_sorted), result)
         if how == "mean":
             result /= tf.cast(tf.maximum(sizes, 1), result.dtype)
         else:

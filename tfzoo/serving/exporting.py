@@ -37,7 +37,10 @@ def export(
             f"export takes a model from create_model, not a {type(model).__name__}. Register a "
             "layer of your own in tfzoo.layers.CONVS, or save with tf.saved_model.save."
         )
-    served = _plain_copy(model)
+    served = model.plain_copy()
+    for name, weight in served.named_weights().items():
+        if weight.dtype.is_floating and not tf.reduce_all(tf.math.is_finite(weight)):
+            raise InputError(f"The weight {name} is not finite, so there is no model to export.")
     manifest = {
         "format_version": stored.FORMAT_VERSION,
         "tfzoo_version": tfzoo.__version__,
@@ -68,16 +71,3 @@ def export(
             for name, tensors in inputs.items():
                 records.write(wire.warmup_record(name, tensors))
     return _versions.versions(base)[-1]
-
-
-def _plain_copy(model: tasks.GraphModel) -> tasks.GraphModel:
-    """The same model in float32 on one device, however it was trained."""
-    with tasks.precision("float32"):
-        copy = tasks.GraphModel(model.name, model.spec, model.options)
-    weights = model.named_weights()
-    for name, weight in copy.named_weights().items():
-        value = tasks.local_value(weights[name])
-        if not tf.reduce_all(tf.math.is_finite(tf.cast(value, tf.float32))):
-            raise InputError(f"The weight {name} is not finite, so there is no model to export.")
-        weight.assign(tf.cast(value, weight.dtype))
-    return copy

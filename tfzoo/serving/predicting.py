@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tfzoo import data
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, check_options, parameter_names
 from tfzoo.serving.client import Client
 from tfzoo.serving.predictor import LocalPredictor, Predictor
 
@@ -30,6 +30,9 @@ def predict(
     kinds = sorted(inputs.keys() & data.PREDICTORS.keys(), key=lambda kind: kind == "edges")
     if not kinds:
         raise InputError(f"Give something to predict for: one of {sorted(data.PREDICTORS)}.")
+    predictor, path = data.PREDICTORS[kinds[0]], inputs.pop(kinds[0])
+    if kinds[0] != "edges":
+        check_options(kinds[0], inputs, parameter_names(predictor) - {"spec", "answer", "path"})
     if not isinstance(model, Predictor):
         model = Client(model, server, name) if server else LocalPredictor(model)
-    return data.PREDICTORS[kinds[0]](model.spec, model, inputs.pop(kinds[0]), **inputs)
+    return predictor(model.spec, model, path, **inputs)

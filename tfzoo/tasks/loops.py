@@ -24,6 +24,7 @@ class GraphLoops(tf.keras.Model):
         super().compile(*args, **kwargs)
         # Around Keras's attribute tracking, so that none of this is saved.
         self.__dict__["_functions"] = {}
+        self._groups_steps = kwargs.get("steps_per_execution") is None
 
     def _traced(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         if name not in self._functions:
@@ -60,12 +61,19 @@ class GraphLoops(tf.keras.Model):
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> tf.keras.callbacks.History:
         keras3.refuse(kwargs.get("callbacks"))
+        given = x
         x, kwargs["steps_per_epoch"] = self._endless(x, kwargs.get("steps_per_epoch"))
+        if self._groups_steps:
+            sees_batches = any(
+                c._implements_train_batch_hooks() for c in kwargs.get("callbacks") or ()
+            )
+            is_plain = isinstance(given, tf.data.Dataset) and not (sees_batches or self.run_eagerly)
+            self.steps_per_execution = self.steps_to_group(given) if is_plain else 1
         validation = kwargs.get("validation_data")
         if validation is not None:
             validation = _first_steps(validation, kwargs.get("validation_steps"), self._replicas)
             kwargs["validation_data"], kwargs["validation_steps"] = self._endless(validation)
-        self._select("train_function", x)
+        self._select("train_function", x, kwargs["steps_per_epoch"])
         try:
             return super().fit(x, *args, **kwargs)
         finally:
@@ -77,20 +85,19 @@ class GraphLoops(tf.keras.Model):
             return self._validate(x, kwargs["callbacks"])
         keras3.refuse(kwargs.get("callbacks"))
         x, kwargs["steps"] = self._endless(_first_steps(x, kwargs.get("steps"), self._replicas))
-        self._select("test_function", x)
+        self._select("test_function", x, kwargs["steps"])
         return super().evaluate(x, *args, **kwargs)
 
-    def _select(self, name: str, dataset: Any) -> Callable[..., Any]:
+    def _select(self, name: str, dataset: Any, steps: int | None) -> Callable[..., Any]:
         """Gives Keras a "train_function" or "test_function" that only sees this element spec.
 
         Keras would loosen a second spec to fit both. TF-GNN encodes loose and exact sizes
         differently, so that trace could not read its iterator.
         """
         is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
-        example = (
-            graphs.only_example(dataset) if is_plain and self.steps_per_execution == 1 else None
-        )
-        key = (name, repr(dataset.element_spec))
+        is_single = self.steps_per_execution == 1
+        example = graphs.only_example(dataset) if is_plain and (is_single or steps == 1) else None
+        key = (name, repr(dataset.element_spec), is_single)
         function, traced_for = self._functions.get(key, (None, None))
         setattr(self, name, function if traced_for is example else None)
         if example and getattr(self, name) is None:
@@ -109,10 +116,11 @@ class GraphLoops(tf.keras.Model):
         return lambda iterator: traced()()
 
     def _validate(self, dataset: Any, callbacks: tf.keras.callbacks.CallbackList) -> dict:
-        if "validation" not in self._functions:
-            self._functions["validation"] = self._select("test_function", dataset), iter(dataset)
-        test_function, iterator = self._functions["validation"]
         handler = self._eval_data_handler
+        if "validation" not in self._functions:
+            function = self._select("test_function", dataset, handler.inferred_steps)
+            self._functions["validation"] = function, iter(dataset)
+        test_function, iterator = self._functions["validation"]
         callbacks.on_test_begin()
         self.reset_metrics()
         for step in handler.steps():
@@ -144,6 +152,11 @@ class GraphLoops(tf.keras.Model):
         """How many steps one epoch over `dataset` takes."""
         return -(-_batches(dataset) // self._replicas)
 
+    def steps_to_group(self, dataset: tf.data.Dataset) -> int:
+        """A good `steps_per_execution`. Progress and signals wait for a group to end."""
+        is_sampled = graphs.keys_of(dataset)[0] is not dataset
+        return max(min(self.steps_in(dataset), 4 if is_sampled else 32), 1)
+
     @property
     def _has_strategy(self) -> bool:
         return type(self.distribute_strategy).__name__ != "_DefaultDistributionStrategy"
@@ -158,24 +171,24 @@ class GraphLoops(tf.keras.Model):
             return dataset, steps
         _check_examples(dataset)
         batches = _batches(dataset)
-        if batches == tf.data.INFINITE_CARDINALITY:
-            if steps is None:
-                raise InputError("An endless dataset needs a number of steps.")
-        else:
-            if not batches:
-                raise InputError("The dataset is empty.")
-            missing = -batches % self._replicas
-            example = graphs.only_example(dataset)
-            dataset = _with_filler(dataset, batches, missing).repeat()
-            dataset.tfzoo_example = example
-            steps = steps or (batches + missing) // self._replicas
-        if self._replicas == 1:
-            return dataset, steps
-        # A strategy cannot split a merged graph, so replicas take whole elements in turn.
-        shards = self.distribute_strategy.distribute_datasets_from_function(
-            lambda context: dataset.shard(context.num_input_pipelines, context.input_pipeline_id)
-        )
-        return shards, steps
+        is_endless = batches == tf.data.INFINITE_CARDINALITY
+        if not batches or (is_endless and steps is None):
+            raise InputError(
+                "An endless dataset needs a number of steps."
+                if batches
+                else "The dataset is empty."
+            )
+        steps = steps or -(-batches // self._replicas)
+        if self._replicas > 1:
+            share = functools.partial(
+                _share, dataset, batches, 0 if is_endless else -batches % self._replicas
+            )
+            return self.distribute_strategy.distribute_datasets_from_function(share), steps
+        example = graphs.only_example(dataset)
+        is_ready = example or graphs.keys_of(dataset)[0] is not dataset
+        repeated = dataset.repeat() if is_ready else dataset.repeat().prefetch(1)
+        repeated.tfzoo_example = example
+        return repeated, steps
 
 
 def local_value(variable: tf.Variable) -> tf.Tensor:
@@ -207,17 +220,25 @@ def _first_steps(dataset: Any, steps: int | None, replicas: int) -> Any:
     return dataset.take(steps * replicas) if steps and can_take else dataset
 
 
-def _with_filler(dataset: tf.data.Dataset, batches: int, missing: int) -> tf.data.Dataset:
-    """Follows the last batch with weightless copies: a replica left without one would hang."""
-    if not missing:
-        return dataset
+def _share(
+    dataset: tf.data.Dataset, batches: int, missing: int, context: tf.distribute.InputContext
+) -> tf.data.Dataset:
+    """One worker's batches. A strategy cannot split a merged graph, so replicas take whole ones.
 
-    def copies(number: tf.Tensor, example: tuple) -> tf.data.Dataset:
-        graph, labels, weights = tf.keras.utils.unpack_x_y_sample_weight(example)
-        weights = tf.ones(tf.shape(labels)[:1]) if weights is None else weights
+    Weightless copies follow the last batch, as a replica left without one would hang.
+    """
+    keys, example = graphs.keys_of(dataset)
+
+    def copies(number: tf.Tensor, key: tuple) -> tf.data.Dataset:
         count = 1 + missing * tf.cast(number == batches - 1, tf.int64)
-        return tf.data.Dataset.range(count).map(
-            lambda copy: (graph, labels, weights * tf.cast(copy == 0, weights.dtype))
-        )
+        return tf.data.Dataset.range(count).map(lambda copy: (key, copy == 0))
 
-    return dataset.enumerate().flat_map(copies)
+    def weighted(key: tuple, counts: tf.Tensor) -> tuple:
+        graph, labels, weights = tf.keras.utils.unpack_x_y_sample_weight(example(*key))
+        weights = tf.ones(tf.shape(labels)[:1]) if weights is None else weights
+        return graph, labels, weights * tf.cast(counts, weights.dtype)
+
+    unconverted = tf.autograph.experimental.do_not_convert
+    filled = keys.enumerate().flat_map(unconverted(copies)).repeat()
+    own = filled.shard(context.num_input_pipelines, context.input_pipeline_id)
+    return graphs.lean(own.map(unconverted(weighted)).prefetch(1))

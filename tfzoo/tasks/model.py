@@ -13,7 +13,7 @@ from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.layers.base import deserialized, serialized
 from tfzoo.tasks import keras3
 from tfzoo.tasks.heads.base import HEADS
-from tfzoo.tasks.loops import GraphLoops
+from tfzoo.tasks.loops import GraphLoops, local_value
 from tfzoo.tasks.metrics import WeightedMean
 
 _TRAINING_DEFAULTS = {"learning_rate": 1e-3, "weight_decay": 0.0}
@@ -32,7 +32,10 @@ def create_model(name: str, data: Any, **options: Any) -> "GraphModel":
     spec = getattr(data, "spec", data)
     if not isinstance(spec, graphs.DataSpec):
         raise InputError(f"create_model needs data with labels, not a {type(data).__name__}.")
-    return GraphModel(name, spec, options)
+    model = GraphModel(name, spec, options)
+    if spec is not data:
+        data.check_model(model)
+    return model
 
 
 @contextlib.contextmanager
@@ -156,12 +159,25 @@ class GraphModel(GraphLoops):
         # Layers' own losses count once over all replicas, by each one's share of the weight.
         for extra in self.losses:
             losses += tf.cast(extra, tf.float32)
-        loss_metric, *others = self.metrics
-        loss_metric.update_state(losses, losses, loss_weights)
-        for metric in others:
-            metric.update_state(labels, outputs, _spread(weights, labels))
+        _update(self.metrics, losses, labels, outputs, weights)
         total = tf.reduce_sum(tf.math.multiply_no_nan(losses, loss_weights))
         return total, tf.reduce_sum(loss_weights)
+
+    def score_outputs(self, outputs: Any, labels: Any, weights: Any) -> dict[str, float]:
+        """What `evaluate` would report, for outputs that are at hand."""
+        outputs, labels, weights = map(tf.convert_to_tensor, (outputs, labels, weights))
+        metrics = [WeightedMean("loss"), *self.head.objective.metrics()]
+        _update(metrics, self._row_loss(labels, outputs), labels, outputs, weights)
+        return {metric.name: float(metric.result()) for metric in metrics}
+
+    def plain_copy(self) -> "GraphModel":
+        """The same model in float32 on one device, however it was trained."""
+        with precision("float32"):
+            copy = GraphModel(self.name, self.spec, self.options)
+        weights = self.named_weights()
+        for name, weight in copy.named_weights().items():
+            weight.assign(local_value(weights[name]))
+        return copy
 
     def predict_input(self, graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
         if not isinstance(graph, tfgnn.GraphTensor):
@@ -193,6 +209,15 @@ class GraphModel(GraphLoops):
     def compile_from_config(self, config: Mapping[str, Any]) -> None:
         self.compile(tf.keras.saving.deserialize_keras_object(config["optimizer"]))
         self.make_train_function()
+
+
+def _update(
+    metrics: list, losses: tf.Tensor, labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor
+) -> None:
+    loss_metric, *others = metrics
+    loss_metric.update_state(losses, losses, _spread(weights, losses))
+    for metric in others:
+        metric.update_state(labels, outputs, _spread(weights, labels))
 
 
 def _metric(metric: Any) -> tf.keras.metrics.Metric:

@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from tfzoo import _versions, tasks
 from tfzoo.errors import check_format
+from tfzoo.training import strategies
 
 FORMAT_VERSION = 1
 _TENSORS, _PROGRESS = "variables", "progress.json"
@@ -32,12 +33,11 @@ class Checkpoints(tf.keras.callbacks.Callback):
         model: tasks.GraphModel,
         stopping: tasks.EarlyStopping,
         seconds: float,
-        is_chief: bool = True,
     ) -> None:
         super().__init__()
         self._supports_tf_logs = True
         self.folder, self.model, self.stopping, self.seconds = folder, model, stopping, seconds
-        self.is_chief = is_chief
+        self.is_chief = strategies.is_chief(model.distribute_strategy)
         stopping.set_model(model)
         self.history: list[dict[str, float]] = []
         self._saved_at, self._signal = time.monotonic(), 0
@@ -113,12 +113,13 @@ class Checkpoints(tf.keras.callbacks.Callback):
         signal.signal(number, signal.SIG_DFL)
 
     def _save_if_due(self) -> None:
-        if self._signal or time.monotonic() - self._saved_at >= self.seconds:
+        # All workers stop after the same step, whichever of them was told to.
+        number = strategies.highest(self.model.distribute_strategy, self._signal)
+        if number or time.monotonic() - self._saved_at >= self.seconds:
             self.save()
-        if self._signal == signal.SIGINT:
-            raise KeyboardInterrupt
-        if self._signal:
-            raise SystemExit(128 + self._signal)
+        if number:
+            strategies.highest(self.model.distribute_strategy, 0)
+            raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         # An epoch that is cut short starts again, from the weights that it had reached.

@@ -113,10 +113,13 @@ def overridden(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, A
             check_choice("config key", dotted, keys)
         place = values
         for parent in parents:
-            if not isinstance(place.get(parent), dict):
-                place[parent] = {}
+            if not isinstance(given := place.get(parent), dict):
+                place[parent] = {"name": given} if isinstance(given, str) else {}
             place = place[parent]
-        place[key] = value
+        is_named = (
+            isinstance(value, str) and isinstance(place.get(key), dict) and "name" in place[key]
+        )
+        place[key] = {**place[key], "name": value} if is_named else value
     for section in values:
         check_choice("config section", section, _SECTIONS)
     return recipe(**values)

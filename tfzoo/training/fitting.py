@@ -21,15 +21,23 @@ _OPTIMIZERS = {
     "rmsprop": tf.keras.optimizers.legacy.RMSprop,
     "sgd": tf.keras.optimizers.legacy.SGD,
 }
-# More steps to a call save little, and a signal waits for the call to end.
-_STEPS_PER_EXECUTION = 32
 # On fewer validation rows, the best accuracy is often a lucky epoch near the start.
 _FEW_ROWS = 100
 
 
 def load_data(config: ConfigDict, data_dir: str | os.PathLike[str] | None = None) -> datasets.Data:
     """The data that `config.data` names."""
-    data = datasets.load_dataset(data_dir=data_dir, **plain(config.data))
+    options, model = plain(config.data), plain(config.model)
+    if options.get("sampler"):
+        sampler = (
+            options["sampler"]
+            if isinstance(options["sampler"], dict)
+            else {"name": options["sampler"]}
+        )
+        entry = models.entries().get(model["name"])
+        depth = model.get("depth", entry and entry.preset.get("depth"))
+        options["sampler"] = {"hops": depth, **sampler} if depth else sampler
+    data = datasets.load_dataset(data_dir=data_dir, **options)
     # XLA compiles anew for each shape.
     needs_padding = config.train.xla and isinstance(data, datasets.GraphData)
     return datasets.adapt(data, padded=True) if needs_padding else data
@@ -41,16 +49,17 @@ def build_model(config: ConfigDict, data: datasets.Data, seed: int = 0) -> tasks
     tf.keras.utils.set_random_seed(seed)
     rates = {key: train[key] for key in ("learning_rate", "weight_decay") if train[key] is not None}
     precision, options = train["precision"], plain(config.model)
-    if "tables" in data.spec.details:
+    if "tables" in data.spec.details or options["name"] == "auto":
         options = sources.model_options(options, data.spec, models.entries())
     with tasks.precision(precision if precision == "float32" else f"mixed_{precision}"):
         model = tasks.create_model(data=data, **{**options, **rates})
-    rate, steps = model.options["learning_rate"], model.steps_in(data.train)
+    examples = data.train
+    rate, steps = model.options["learning_rate"], model.steps_in(examples)
     if train["schedule"] == "cosine":
         rate = tf.keras.optimizers.schedules.CosineDecay(rate, train["epochs"] * steps)
     model.compile(
         _OPTIMIZERS[train["optimizer"]](rate, global_clipnorm=train["clip_norm"] or None),
-        steps_per_execution=train["steps_per_execution"] or min(steps, _STEPS_PER_EXECUTION),
+        steps_per_execution=train["steps_per_execution"] or model.steps_to_group(examples),
         jit_compile=train["xla"],
     )
     return model
@@ -69,12 +78,12 @@ class StopOnNonFiniteLoss(tf.keras.callbacks.Callback):
 
 def early_stopping(config: ConfigDict, data: datasets.Data) -> tasks.EarlyStopping:
     """The callback that chooses the epoch."""
-    monitor = config.train.monitor
-    if "tables" in data.spec.details and len(data.split.validation) < _FEW_ROWS:
-        monitor = monitor or "loss"
-    return tasks.EarlyStopping(
-        monitor and f"val_{monitor.removeprefix('val_')}", config.train.patience
-    )
+    monitor, patience = config.train.monitor, config.train.patience
+    if "tables" in data.spec.details:
+        monitor = monitor or ("loss" if len(data.split.validation) < _FEW_ROWS else None)
+        steps = len(data.split.train) / (data.batch_size or math.inf)
+        patience = patience or (40 if steps < 50 else 5)
+    return tasks.EarlyStopping(monitor and f"val_{monitor.removeprefix('val_')}", patience)
 
 
 def fit(
@@ -112,4 +121,7 @@ def fit_model(
 def scores(data: datasets.Data, model: tasks.GraphModel) -> Scores:
     """The metrics of the validation part and, if there is one, the test part."""
     parts = [part for part in ("validation", "test") if len(getattr(data.split, part))]
-    return {part: {k: float(v) for k, v in data.score(model, part).items()} for part in parts}
+    return {
+        part: {k: float(v) for k, v in own.items()}
+        for part, own in data.scores(model, parts).items()
+    }

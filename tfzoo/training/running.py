@@ -1,5 +1,6 @@
 """A run: training that leaves a workdir with scores and an export."""
 
+import contextlib
 import os
 import statistics
 from pathlib import Path
@@ -11,7 +12,7 @@ from ml_collections import ConfigDict
 from tfzoo import _versions, plots, serving, tasks
 from tfzoo import data as datasets
 from tfzoo.errors import InputError
-from tfzoo.training import fitting, reporting
+from tfzoo.training import fitting, reporting, strategies
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden, plain
@@ -21,33 +22,40 @@ PathLike = str | os.PathLike[str]
 
 
 def run(
-    config: ConfigDict, workdir: PathLike, *, seed: int = 0, data_dir: PathLike | None = None
+    config: ConfigDict,
+    workdir: PathLike,
+    *,
+    seed: int = 0,
+    data_dir: PathLike | None = None,
+    strategy: str = "auto",
 ) -> Scores:
-    """Trains, scores and exports into `workdir`, or continues the run there. Returns the scores."""
+    """Trains, scores and exports into `workdir`, or continues the run there. Returns the scores.
+
+    `strategy` is "auto", "mirrored" or "multi_worker". Only the chief gets the scores.
+    """
     folder, config = Path(workdir).expanduser(), overridden(config, {})
+    cluster = strategies.join_cluster(strategy)
     data = fitting.load_data(config, data_dir)
     print(data, flush=True)
-    model = fitting.build_model(config, data, seed)
+    chosen = strategies.for_data(strategy, cluster, data)
+    if chosen.num_replicas_in_sync > 1:
+        print(f"Training on {chosen.num_replicas_in_sync} replicas, with a batch each.")
+    with chosen.scope():
+        model = fitting.build_model(config, data, seed)
     record = {"config": plain(config), "seed": seed, "data_fingerprint": data.fingerprint()}
-    with files.claimed(folder, record):
-        scores = files.read_json(folder / files.METRICS)
-        if scores:
+    is_chief = strategies.is_chief(chosen)
+    with files.claimed(folder, record) if is_chief else contextlib.nullcontext():
+        if strategies.highest(chosen, is_chief and (folder / files.METRICS).exists()):
             print(f"{folder} holds this run already, finished.")
         else:
-            tfgnn.write_schema(data.spec.schema, str(folder / "graph_schema.pbtxt"))
             _train(config, data, model, folder, seed)
-            scores = fitting.scores(data, model)
-            data.write_outputs(model, folder)
-            if not _versions.versions(folder / files.EXPORT):
-                serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
-            serving.write_deployment(folder)
-            if config.train.baseline and data.spec.task in ("node", "graph"):
-                bare = data.without_edges()
-                baseline = fitting.scores(bare, fitting.fit_model(config, bare, seed))
-                files.write_json(folder / files.BASELINE, baseline)
-            # Written last, it marks the run as finished.
-            files.write_json(folder / files.METRICS, scores)
-    baseline = files.read_json(folder / files.BASELINE) or {}
+            if is_chief:
+                _finish(config, data, model, folder, seed)
+            # A worker that left early would take the chief down with it.
+            strategies.highest(chosen, 0)
+    if not is_chief:
+        return {}
+    scores, baseline = (files.read_json(folder / name) for name in (files.METRICS, files.BASELINE))
     for part, values in scores.items():
         beside = f" (without edges: {reporting.describe(baseline[part])})" if baseline else ""
         print(f"{part}: {reporting.describe(values)}{beside}")
@@ -62,26 +70,59 @@ def _train(
     saver = Checkpoints(
         folder / files.CHECKPOINTS, model, stopping, config.train.checkpoint_seconds
     )
-    if saver.restore():
-        print(f"Resuming after epoch {len(saver.history)}.", flush=True)
+    is_resumed, done = saver.restore(), len(saver.history)
+    steps = int(tasks.local_value(model.optimizer.iterations))
+    if strategies.highest(model.distribute_strategy, steps) != steps:
+        raise InputError(
+            f"This worker does not see the chief's checkpoint: all must share {folder}."
+        )
+    if is_resumed:
+        print(f"Resuming after epoch {done}.", flush=True)
         # Not the first epochs' dropout and shuffling over again.
-        tf.keras.utils.set_random_seed(seed + len(saver.history))
-    done = len(saver.history)
+        tf.keras.utils.set_random_seed((seed + steps) % 2**31)
+    shown = [reporting.Progress(done), reporting.Scalars(folder / "logs")] if saver.is_chief else []
     if done < config.train.epochs and not (done and stopping.is_out_of_patience(done - 1)):
-        shown = [reporting.Progress(done), reporting.Scalars(folder / "logs")]
         with saver.saving_on_signals():
             fitting.fit(config, data, model, [stopping, saver, *shown], done)
     stopping.restore()
-    print(
-        f"Keeping epoch {stopping.best_epoch + 1} of {len(saver.history)}, the best on validation."
-    )
-    plots.learning_curves(saver.history).savefig(folder / "learning_curve.png")
+    if saver.is_chief:
+        epochs = len(saver.history)
+        print(f"Keeping the best epoch on validation: {stopping.best_epoch + 1} of {epochs}.")
+        plots.learning_curves(saver.history).savefig(folder / "learning_curve.png")
+
+
+def _finish(
+    config: ConfigDict, data: datasets.Data, model: tasks.GraphModel, folder: Path, seed: int
+) -> None:
+    tfgnn.write_schema(data.spec.schema, str(folder / "graph_schema.pbtxt"))
+    if model.distribute_strategy.num_replicas_in_sync > 1:
+        model = model.plain_copy()
+    scores = fitting.scores(data, model)
+    data.write_outputs(model, folder)
+    # A kill may have come after this run's export, or `tfzoo export` may have saved an early epoch.
+    exported = _versions.versions(folder / files.EXPORT)
+    if not exported or serving.read_manifest(exported[-1])["metrics"] != scores:
+        serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
+    serving.write_deployment(folder)
+    if config.train.baseline and data.spec.task in ("node", "graph"):
+        bare = data.without_edges()
+        baseline = fitting.scores(bare, fitting.fit_model(config, bare, seed))
+        files.write_json(folder / files.BASELINE, baseline)
+    # Written last, it marks the run as finished.
+    files.write_json(folder / files.METRICS, scores)
 
 
 def run_folds(
-    config: ConfigDict, workdir: PathLike, *, seed: int = 0, data_dir: PathLike | None = None
+    config: ConfigDict,
+    workdir: PathLike,
+    *,
+    seed: int = 0,
+    data_dir: PathLike | None = None,
+    strategy: str = "auto",
 ) -> Scores:
     """A run for each of the data's splits, in `workdir/fold_<k>`. Returns the mean scores."""
+    if strategies.join_cluster(strategy):
+        raise InputError("Several workers train one fold at a time: set data.fold.")
     folder, folds = Path(workdir).expanduser(), fitting.load_data(config, data_dir).folds
     if folds < 2:
         raise InputError(f"{config.data.name} has one split, so there are no folds to run.")
@@ -92,6 +133,7 @@ def run_folds(
                 folder / f"fold_{k}",
                 seed=seed,
                 data_dir=data_dir,
+                strategy=strategy,
             )
             for k in range(folds)
         ]

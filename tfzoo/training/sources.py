@@ -8,14 +8,23 @@ from ml_collections import ConfigDict
 from tfzoo.training.config import recipe
 
 # By the name of the data's loader. For tables, the task is known only once they are read.
+_ON_GRAPHS = {"epochs": 100, "schedule": "cosine", "threads": 1}
 DEFAULTS: dict[str, Mapping[str, Any]] = {
+    "readings": {
+        "model": {"name": "stgcn"},
+        "train": {"epochs": 20, "patience": 8, "schedule": "cosine", "clip_norm": 5.0},
+    },
+    "records": {"model": {"name": "auto"}, "train": {"epochs": 50, "patience": 10}},
+    "smiles": {"model": {"name": "gine"}, "train": {**_ON_GRAPHS, "learning_rate": 0.002}},
+    "tu": {"model": {"name": "gin"}, "train": {**_ON_GRAPHS, "learning_rate": 0.005}},
     "triples": {
         "model": {"name": "rgcn", "units": 64},
         "train": {"epochs": 60, "validate_every": 5, "schedule": "cosine"},
     },
     "tables": {
+        "data": {"sampler": "auto"},
         "model": {"name": "auto"},
-        "train": {"epochs": 300, "patience": 40, "baseline": True},
+        "train": {"epochs": 300, "baseline": True},
     },
 }
 
@@ -49,7 +58,10 @@ def model_options(
     config: Mapping[str, Any], spec: Any, entries: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`config.model` for data from tables, over the defaults for the task that they hold."""
-    is_mixed = len(spec.details["tables"]) > 2
+    is_mixed = (
+        sum(not name.startswith("_") for name in (*spec.schema.node_sets, *spec.schema.edge_sets))
+        > 2
+    )
     defaults = _FOR_TASK.get("heterogeneous" if is_mixed else spec.task, {"name": "sage"})
     options = dict(config)
     if options["name"] == "auto":

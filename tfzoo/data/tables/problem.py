@@ -10,7 +10,7 @@ import numpy as np
 from tfzoo.data.base import Data
 from tfzoo.data.collection import graph_data
 from tfzoo.data.edges import edge_data
-from tfzoo.data.links import link_data
+from tfzoo.data.links import LinkData, link_data
 from tfzoo.data.nodes import node_data
 from tfzoo.data.registry import DATASETS, adapt
 from tfzoo.data.splits import Split
@@ -42,7 +42,7 @@ def from_tables(
     kind: str | None = None,
     roles: Mapping[str, str] | None = None,
     node_ids: bool | None = None,
-    edge_features: bool = False,
+    edge_features: bool | None = None,
     seed: int = 0,
     verbose: bool = True,
     **options: Any,
@@ -66,7 +66,8 @@ def from_tables(
       kind: Of the label: "class", "labels" or "values".
       roles: Overrules what a column is taken for: one of `ROLES` by column.
       node_ids: Whether to learn a vector for each id; by default only if there is no feature.
-      edge_features: Whether to encode the edges' other columns, for models that read them.
+      edge_features: Whether to encode the edges' other columns, for models that read them. By
+        default an edge task does.
       seed: For the split.
       verbose: Whether to print what was understood.
       **options: Those of every data set, such as `sampler` and `augment`.
@@ -90,6 +91,7 @@ def from_tables(
             f"The label is in {everything[home].name}, which does not fit a {task} task."
         )
 
+    edge_features = task == "edge" if edge_features is None else edge_features
     taken: dict[str, dict[str, str]] = {key: {} for key in everything}
     for name in _listed(ignore):
         for key, column in _find_column(everything, name).items():
@@ -118,6 +120,13 @@ def from_tables(
     lines = []
     for key, layout in tables.layouts.items():
         table = everything[key]
+        for role, column in list(layout.keys.items()):
+            if column in taken[key] and role == "weight":
+                del layout.keys[role]
+            elif column in columns and key == home:
+                raise InputError(
+                    f"{table.name}: {column!r} cannot be both the label and the {role}."
+                )
         if key in tables.edges and not edge_features:
             spare = set(table.columns) - {*layout.keys.values(), *taken[key]}
             taken[key].update(dict.fromkeys(spare, "left out (edge features are off)"))
@@ -138,7 +147,6 @@ def from_tables(
         "details": {"tables": layouts, "label": columns},
     }
     node_set = home if home in tables.nodes else ends_of(next(iter(tables.edges)))[0]
-    ids = tables.graph_numbers(node_set)[1] if task == "graph" else tables.ids(node_set)
     if labels:
         given = {"kind": labels.kind, "names": labels.names, **spec}
         if task == "edge":
@@ -168,6 +176,10 @@ def from_tables(
         )
     else:
         data = unsupervised_data(graph, seed=seed, **spec)
+    ids = tables.graph_numbers(node_set)[1] if task == "graph" else tables.ids(data.spec.node_set)
+    if isinstance(data, LinkData):
+        target_ids = np.asarray(tables.ids(data.relation.target), object)
+        data = dataclasses.replace(data, target_ids=target_ids)
     lines.append(f"Edges are {'directed' if directed else 'undirected'}.")
     data = adapt(
         dataclasses.replace(data, ids=np.asarray(ids, object), notes=tuple(lines)), **options

@@ -198,7 +198,8 @@ def _layout(sample: str, delimiters: str, header: bool) -> tuple[str, int, int]:
         filled = [len(row) for row in rows if any(map(str.strip, row))] or [1]
         width, count = collections.Counter(reversed(filled)).most_common(1)[0]
         # Decimal commas split the rows of a semicolon file evenly too, but not its header.
-        return (count / len(filled) if width > 1 else 0, width), delimiter, rows
+        evenness = count / len(filled) if width > 1 else 0
+        return (min(evenness, 0.6) if delimiter == " " else evenness, width), delimiter, rows
 
     csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
     (evenness, width), delimiter, rows = max(map(split, delimiters), key=lambda found: found[0])

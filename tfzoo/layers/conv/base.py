@@ -10,6 +10,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, check_at_least, check_choice
+from tfzoo.graphs import hops
 from tfzoo.layers.base import Layer
 from tfzoo.layers.dense import Activation, get_activation
 
@@ -29,6 +30,7 @@ class Neighborhood:
       graph: For layers that read more than this; its node states may be stale.
       receiver_set: The receivers' node set in `graph`.
       gate: `[edges]`, part of `weight` already; layers that read no weights scale by it.
+      degrees: The whole graph's, if this is a sample of it.
     """
 
     sender: ops.States
@@ -41,6 +43,7 @@ class Neighborhood:
     graph: tfgnn.GraphTensor
     receiver_set: str
     gate: tf.Tensor | None = None
+    degrees: ops.Degrees | None = None
 
     def with_states(self, states: ops.States, layers_after: int | None = None) -> "Neighborhood":
         """The same edges within one node set, for the next layer.
@@ -48,7 +51,38 @@ class Neighborhood:
         In a sampled graph, only the leading nodes that `layers_after` more convolutions still
         need are receivers, so the layer's result may have fewer rows than `states`.
         """
-        return dataclasses.replace(self, sender=states, receiver=states)
+        needed = hops.needed(self.graph, layers_after)
+        if needed is None:
+            return dataclasses.replace(self, sender=states, receiver=states)
+        nodes, count = needed
+        source, target, weight, edge = (
+            None if values is None else values[:count]
+            for values in (self.adjacency.source, self.adjacency.target, self.weight, self.edge)
+        )
+        return dataclasses.replace(
+            self,
+            sender=states,
+            receiver=ops.first_rows(states, nodes),
+            adjacency=ops.Adjacency(source, target, ops.rows(states), nodes, is_sorted=True),
+            weight=weight,
+            edge=edge,
+        )
+
+    @property
+    def is_sample(self) -> bool:
+        """If so, there are far fewer receivers than senders."""
+        return hops.HOPS in self.graph.context.features
+
+    def normalized(self, self_loops: bool) -> ops.Operator:
+        """GCN's matrix."""
+        return ops.normalized(
+            self.adjacency,
+            self.weight,
+            self_loops=self_loops,
+            bipartite=self.bipartite,
+            dtype=self.sender.dtype,
+            degrees=self.degrees,
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,18 +177,21 @@ class Conv(Layer, abc.ABC):
         if sending != receiving:
             has_states = graphs.has_states(receivers, self.node_feature)
             receiver = graphs.states(receivers, self.node_feature) if has_states else None
-        weight, gate = (
-            graphs.edge_weight(edges, self.edge_weight_feature),
-            edges.features.get(graphs.GATE),
-        )
-        if gate is not None:
-            weight = gate if weight is None else weight * gate
+        weight = graphs.edge_weight(edges, self.edge_weight_feature)
+        has_own_degrees = tag == tfgnn.SOURCE or weight is not edges.features.get(graphs.WEIGHT)
+        gate, inverse_chance = map(edges.features.get, (graphs.GATE, hops.INVERSE_CHANCE))
+        # A drawn edge stands for those that were not, in a sum but not in a maximum.
+        is_extreme = getattr(self, "aggregation", None) in ("max", "min")
+        for factor in (gate, None if is_extreme else inverse_chance):
+            if factor is not None:
+                weight = factor if weight is None else weight * tf.cast(factor, weight.dtype)
         return Neighborhood(
             sender=sender,
             receiver=receiver,
             adjacency=graphs.adjacency(graph, edge_set_name, tag),
             weight=weight,
             gate=gate,
+            degrees=None if has_own_degrees else hops.full_degrees(graph, edge_set_name),
             edge=edges.features.get(self.edge_feature),
             bipartite=sending != receiving,
             is_real=graphs.real_mask(graph, receivers),
@@ -221,12 +258,13 @@ def self_loops(asked: bool | None, inputs: Neighborhood) -> bool:
 
 
 def mix_and_project(
-    mix: Callable[[tf.Tensor], tf.Tensor], x: ops.States, kernel: tf.Tensor
+    mix: Callable[[tf.Tensor], tf.Tensor], x: ops.States, kernel: tf.Tensor, mix_first: bool = False
 ) -> tf.Tensor:
     """`mix(x) @ kernel` for a linear `mix` over nodes, which runs on the narrower side.
 
     On a tie it runs first: a first layer then needs no backward pass through it.
+    `mix_first` is for a mix that leaves far fewer rows.
     """
-    if isinstance(x, tf.SparseTensor) or kernel.shape[1] < kernel.shape[0]:
+    if isinstance(x, tf.SparseTensor) or (kernel.shape[1] < kernel.shape[0] and not mix_first):
         return mix(ops.linear(x, kernel))
     return ops.linear(mix(x), kernel)

@@ -4,7 +4,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfzoo import ops
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project, self_loops
 from tfzoo.layers.registry import CONVS, ConvEntry
 
@@ -32,14 +31,8 @@ class GCNConv(Conv):
         self.kernel = self.add_kernel("kernel", [widths.sender, self.units])
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        smooth = ops.normalized(
-            inputs.adjacency,
-            inputs.weight,
-            self_loops=self_loops(self.add_self_loops, inputs),
-            bipartite=inputs.bipartite,
-            dtype=inputs.sender.dtype,
-        )
-        return mix_and_project(smooth, inputs.sender, self.kernel)
+        smooth = inputs.normalized(self_loops(self.add_self_loops, inputs))
+        return mix_and_project(smooth, inputs.sender, self.kernel, inputs.is_sample)
 
 
 CONVS["gcn"] = ConvEntry(GCNConv)

@@ -82,9 +82,7 @@ def smoothing(inputs: Neighborhood, user: str) -> ops.Operator:
     """`GCNConv`'s matrix, for a layer that needs senders and receivers to be the same nodes."""
     if inputs.bipartite:
         raise InputError(f"{user} needs an edge set within one node set.")
-    return ops.normalized(
-        inputs.adjacency, inputs.weight, self_loops=True, dtype=inputs.sender.dtype
-    )
+    return inputs.normalized(self_loops=True)
 
 
 CONVS["gcnii"] = ConvEntry(GCNIIConv, bipartite=False)

@@ -58,7 +58,7 @@ class SAGEConv(Conv):
             mean = functools.partial(
                 ops.aggregate, adjacency=inputs.adjacency, reduce="mean", weight=inputs.weight
             )
-            result = mix_and_project(mean, inputs.sender, for_senders)
+            result = mix_and_project(mean, inputs.sender, for_senders, inputs.is_sample)
         else:
             result = ops.linear(self._learned_aggregate(inputs, training), for_senders)
         return result if inputs.receiver is None else result + ops.linear(inputs.receiver, for_self)

@@ -1,0 +1,127 @@
+"""Replicas and workers take the steps that one device would."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfzoo
+from tests.support import ROOT, assert_close, launch
+from tests.training import equal_steps
+from tfzoo.training import strategies
+
+
+def loopback_only(command):
+    """TensorFlow's worker server listens on every interface, so it gets a network of its own."""
+    prefix = ["unshare", "--net", "--map-root-user"]
+    if not (shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0):
+        return command
+    bring_up = (
+        "import fcntl, os, socket, struct, sys;"
+        "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sh22x', b'lo', 1));"
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    return [*prefix, sys.executable, "-c", bring_up, *command]
+
+
+def test_two_replicas_and_two_workers_reach_one_devices_weights(tmp_path):
+    start = "from tfzoo.training.local_workers import *; import sys"
+    start += "; sys.exit(run_workers(sys.argv[1:], 2))"
+    worker = [sys.executable, "-m", "tests.training.equal_steps", str(tmp_path)]
+    with subprocess.Popen(
+        loopback_only([sys.executable, "-c", start, *worker]), cwd=ROOT
+    ) as workers:
+        one = equal_steps.trained(tf.distribute.get_strategy())
+        others = [equal_steps.trained(strategies.mirrored())]
+        assert workers.wait(600) == 0
+    others += [np.load(tmp_path / f"{index}.npz") for index in range(2)]
+    for other in others:
+        assert other.keys() == one.keys()
+        for name in one:
+            assert_close(other[name], one[name], 1e-5)
+
+
+def test_the_loss_is_the_mean_over_all_replicas_rows():
+    graph = tfzoo.graph(np.zeros(4), [0], [0])
+    data = tfzoo.data.sampled(tfzoo.data.node_data(graph, np.arange(4.0)), {"batch_size": 3})
+    data = type(data)(**{**vars(data), "labels": np.float32([[1], [1], [1], [5]])})
+    with strategies.mirrored().scope():
+        model = tfzoo.create_model("gcn", data)
+        model.compile(loss=lambda labels, outputs: labels + 0 * outputs)
+    assert model.evaluate(data.sampled_examples(np.arange(4)), verbose=0)[0] == 2
+
+
+def test_the_mirrored_strategy_from_the_launcher(tmp_path, capsys):
+    flags = ["--config=gcn_karate", "--strategy=mirrored", f"--workdir={tmp_path}"]
+    with pytest.raises(SystemExit, match=r"one full batch.*sampler=neighbors"):
+        launch("train", *flags)
+    sampling = ["--config.data.sampler=neighbors", "--config.data.sampler.batch_size=4"]
+    launch(
+        "train", *flags, *sampling, "--config.train.precision=float16", "--config.train.epochs=20"
+    )
+    assert "2 replicas" in capsys.readouterr().out
+    assert json.loads((tmp_path / "metrics.json").read_text())["test"]["accuracy"] > 0.8
+
+
+def test_slurm_variables_make_the_cluster(monkeypatch):
+    slurm = {
+        "STEP_NUM_TASKS": "2",
+        "PROCID": "1",
+        "STEP_NODELIST": "node[1-2]",
+        "STEP_TASKS_PER_NODE": "1(x2)",
+    }
+    for name, value in slurm.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    # Joining it would wait for those hosts.
+    monkeypatch.setattr(tf.distribute, "MultiWorkerMirroredStrategy", lambda resolver: resolver)
+    resolver = strategies.join_cluster("auto")
+    assert resolver.cluster_spec().as_dict() == {"worker": ["node1:8888", "node2:8888"]}
+    assert resolver.task_id == 1
+
+
+def test_a_killed_worker_and_then_sigterm_lose_nothing(tmp_path):
+    settings = ["data.sampler.batch_size=4", "train.epochs=40", "train.checkpoint_seconds=0"]
+    flags = ["--config=gcn_karate", "--workers=2", f"--workdir={tmp_path}"]
+    command = [
+        sys.executable,
+        "-m",
+        "tfzoo.launch",
+        "train",
+        *flags,
+        *(f"--config.{s}" for s in settings),
+    ]
+
+    def saved_epochs():
+        for file in tmp_path.glob("checkpoints/[0-9]*/progress.json"):
+            with contextlib.suppress(FileNotFoundError):
+                return len(json.loads(file.read_text())["history"])
+        return 0
+
+    def run(stop=None):
+        before = saved_epochs()
+        with subprocess.Popen(loopback_only(command), stdout=subprocess.PIPE, text=True) as process:
+            pids = [int(pid) for pid in re.findall(r"\d+", process.stdout.readline())[1:]]
+            while stop and saved_epochs() <= before and process.poll() is None:
+                time.sleep(0.02)
+            if stop:
+                os.kill(pids[1], stop)
+            return process.communicate(timeout=600)[0], process.returncode
+
+    assert run(signal.SIGKILL)[1] == 128 + signal.SIGKILL
+    printed, status = run(signal.SIGTERM)
+    assert (status, "Resuming" in printed) == (128 + signal.SIGTERM, True)
+    assert not (tmp_path / "export").exists()
+    done = saved_epochs()
+    printed, status = run()
+    assert (status, f"Resuming after epoch {done}." in printed) == (0, True)
+    assert [path.name for path in (tmp_path / "export").iterdir() if path.is_dir()] == ["1"]
+    assert saved_epochs() == 40

@@ -1,0 +1,261 @@
+"""Node and link tasks that train on sampled batches."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, models
+from tfzoo.data.base import Data
+from tfzoo.data.labels import with_weights
+from tfzoo.data.links import LinkData
+from tfzoo.data.negatives import NonEdges
+from tfzoo.data.nodes import NodeData
+from tfzoo.data.registry import ADAPTERS, Adapter
+from tfzoo.data.sampling.clusters import Clusters
+from tfzoo.data.sampling.expansion import Plan, expand
+from tfzoo.data.sampling.index import GraphIndex, InEdges
+from tfzoo.data.sampling.inference import layer_by_layer
+from tfzoo.data.sampling.options import Sampler
+from tfzoo.errors import InputError
+from tfzoo.graphs.readout import IS_VIRTUAL
+
+# Up to these sizes a graph goes through a model in one pass, in a few GB.
+FULL_BATCH_NODES, FULL_BATCH_EDGES = 500_000, 10_000_000
+_PARTS_A_BATCH = 8
+
+
+def fits_one_pass(graph: tfgnn.GraphTensor) -> bool:
+    """Whether full-batch training is the better choice."""
+    nodes, edges = (
+        sum(int(s.total_size) for s in sets.values()) for sets in (graph.node_sets, graph.edge_sets)
+    )
+    return nodes <= FULL_BATCH_NODES and edges <= FULL_BATCH_EDGES
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sampled(Data):
+    """Training is on sampled batches. So is validation, unless the graph fits one pass.
+
+    Attributes:
+      stored: The states of `spec.node_set`, if they are not in `graph`; see `stored_node_data`.
+    """
+
+    sampler: Sampler
+    stored: np.ndarray | None = None
+
+    @property
+    def train(self) -> tf.data.Dataset:
+        """Made anew, so that its order follows from the latest `set_random_seed`."""
+        return self.examples(self.split.train, training=True)
+
+    @functools.cached_property
+    def index(self) -> GraphIndex:
+        if any(IS_VIRTUAL in nodes.features for nodes in self.preprocessed.node_sets.values()):
+            raise InputError("A virtual node reaches the whole graph, so it cannot be sampled.")
+        return GraphIndex(
+            self.preprocessed, {} if self.stored is None else {self.spec.node_set: self.stored}
+        )
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        return self.sampler.plan(self.index)
+
+    @property
+    def is_small(self) -> bool:
+        return self.stored is None and fits_one_pass(self.preprocessed)
+
+    def check_model(self, model: tf.keras.Model) -> None:
+        conv = model.entry.conv(model.options)
+        if conv and not conv.local:
+            raise InputError(
+                f"{model.name} reads beyond a node's neighbours, so it cannot be sampled."
+            )
+        is_stack = isinstance(model.backbone, models.Stack)
+        depth = sum(bool(stage.conv) for stage in model.backbone.stages()) if is_stack else 0
+        if depth > self.sampler.hops and self.sampler.name != "clusters":
+            raise InputError(
+                f"The model has {depth} convolutions, and the sampler goes {self.sampler.hops} "
+                "hops. Give the sampler as many `hops` or `fanouts`."
+            )
+
+    def _batches(
+        self, example: Callable[..., tuple], items: np.ndarray, size: int, training: bool
+    ) -> tf.data.Dataset:
+        """`example(some items, seed)` for each `size` of them. Only training draws anew."""
+        count, items = -(-len(items) // size), tf.constant(items, tf.int32)
+
+        def epoch(seed: tf.Tensor) -> tf.data.Dataset:
+            order = (
+                tf.random.experimental.stateless_shuffle(items, [seed, 0]) if training else items
+            )
+            return tf.data.Dataset.range(count).map(
+                lambda k: (order[k * size : (k + 1) * size], tf.stack([seed, k + 1]))
+            )
+
+        seeds = (
+            tf.data.Dataset.random(rerandomize_each_iteration=True).take(1)
+            if training
+            else tf.data.Dataset.range(1)
+        )
+        keys = seeds.flat_map(tf.autograph.experimental.do_not_convert(epoch))
+        return graphs.mapped(keys.apply(tf.data.experimental.assert_cardinality(count)), example)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampledNodeData(Sampled, NodeData):
+    """The final scores are exact, whatever the graph's size."""
+
+    def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        if not training and self.is_small:
+            return super().examples(rows)
+        if training and self.sampler.name == "clusters":
+            return self._cluster_examples(rows)
+        return self.sampled_examples(rows, training)
+
+    def sampled_examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        """Batches of seeds with their sampled surroundings, however small the graph."""
+        index, plan = self.index, self.plan
+        labels, weights = map(tf.constant, with_weights(self.labels))
+
+        def example(seeds: tf.Tensor, seed: tf.Tensor) -> tuple:
+            graph = expand(index, plan, {graphs.SEED: (self.spec.node_set, seeds)}, seed)
+            return graph, tf.gather(labels, seeds), tf.gather(weights, seeds)
+
+        return self._batches(example, rows, self.sampler.batch_size, training)
+
+    @functools.cached_property
+    def clusters(self) -> Clusters:
+        usual = -(-len(self.labels) * _PARTS_A_BATCH // self.sampler.batch_size)
+        return Clusters(self.index, self.sampler.parts or usual)
+
+    def _cluster_examples(self, rows: np.ndarray) -> tf.data.Dataset:
+        clusters, is_asked = self.clusters, np.isin(np.arange(len(self.labels)), rows)
+        labels, weights, is_asked = map(tf.constant, (*with_weights(self.labels), is_asked))
+
+        def example(parts: tf.Tensor, seed: tf.Tensor) -> tuple:
+            graph, nodes = clusters.take(parts)
+            places = tf.where(tf.gather(is_asked, nodes))[:, 0]
+            seeds = tf.gather(nodes, places)
+            graph = graphs.with_readout(graph, {graphs.SEED: (self.spec.node_set, places)})
+            return graph, tf.gather(labels, seeds), tf.gather(weights, seeds)
+
+        size = max(round(clusters.count * self.sampler.batch_size / len(self.labels)), 1)
+        return self._batches(example, np.unique(clusters.part_of[rows]), size, training=True)
+
+    def infer(self, model: tf.keras.Model) -> np.ndarray:
+        """What `model.predict` gives for the whole graph, in bounded memory for a `Stack`."""
+        if isinstance(model.backbone, models.Stack):
+            return layer_by_layer(model, self.index)
+        states = (
+            {} if self.stored is None else {tfgnn.HIDDEN_STATE: np.asarray(self.stored, np.float32)}
+        )
+        return model.predict(graphs.with_features(self.preprocessed, {self.spec.node_set: states}))
+
+    def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
+        return super().score(model, part) if self.is_small else self.scores(model, [part])[part]
+
+    def scores(self, model: tf.keras.Model, parts: Any) -> dict[str, dict[str, Any]]:
+        if self.is_small:
+            return super().scores(model, parts)
+        outputs, rows = self.infer(model), {part: getattr(self.split, part) for part in parts}
+        return {
+            k: model.score_outputs(outputs[r], *with_weights(self.labels[r]))
+            for k, r in rows.items()
+        }
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampledLinkData(Sampled, LinkData):
+    """A batch's own links carry no message in it, in any direction or edge set."""
+
+    def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        if not training and self.is_small:
+            return super().examples(rows)
+        index, plan, relation = self.index, self.plan, self.relation
+        pairs, labels = tf.constant(self.pairs), tf.constant(self.labels)
+        sizes = [
+            int(graphs.size(self.graph.node_sets[k])) for k in (relation.source, relation.target)
+        ]
+        non_edges = NonEdges(
+            self.pairs, sizes[0], None if relation.source == relation.target else sizes[1]
+        )
+
+        def example(batch: tf.Tensor, seed: tf.Tensor) -> tuple:
+            source, target = tf.unstack(tf.gather(pairs, batch), axis=1)
+            truth, weights = tf.gather(labels, batch), tf.ones(tf.shape(batch))
+            hidden = functools.partial(self._is_among, source, target)
+            if training:
+                count = tf.size(batch) * self.negatives
+                others = non_edges.sample(count, seed + [1, 0])  # noqa: RUF005
+                source, target = (
+                    tf.concat(end, 0) for end in zip((source, target), others, strict=True)
+                )
+                truth = tf.pad(truth, [[0, count], [0, 0]])
+                weights = tf.pad(weights, [[0, count]], constant_values=1 / self.negatives)
+            return (
+                expand(index, plan, relation.readout(source, target), seed, hidden),
+                truth,
+                weights,
+            )
+
+        return self._batches(example, rows, self.sampler.batch_size, training)
+
+    def _is_among(
+        self,
+        first: tf.Tensor,
+        second: tf.Tensor,
+        edges: InEdges,
+        source: tf.Tensor,
+        target: tf.Tensor,
+    ) -> tf.Tensor | None:
+        def keys(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+            return tf.cast(a, tf.int64) * 2**32 + tf.cast(b, tf.int64)
+
+        sets, ours = (edges.sending, edges.receiving), (self.relation.source, self.relation.target)
+        links = [
+            keys(*ends)
+            for ends, own in (((first, second), ours), ((second, first), ours[::-1]))
+            if own == sets
+        ]
+        if not links:
+            return None
+        known, asked = tf.sort(tf.concat(links, axis=0)), keys(source, target)
+        return tf.searchsorted(known, asked, "right") > tf.searchsorted(known, asked, "left")
+
+
+def sampled(data: Data, option: str | Mapping[str, Any] | Sampler) -> Data:
+    """The same problem, trained on batches as a `Sampler` says."""
+    sampler, notes = Sampler.of(option), data.notes
+    kind: Any = {"node": SampledNodeData, "link": SampledLinkData}.get(data.spec.task)
+    can_sample = kind and isinstance(data, NodeData | LinkData)
+    if sampler.name == "auto":
+        if not can_sample:
+            return data
+        if getattr(data, "stored", None) is None and fits_one_pass(data.preprocessed):
+            return _same(
+                data, type(data), notes=(*notes, "Training is full-batch: the graph fits.")
+            )
+        sampler = dataclasses.replace(sampler, name="neighbors")
+    if not can_sample or (sampler.name == "clusters" and data.spec.task != "node"):
+        raise InputError(f"The sampler {sampler.name!r} does not serve this {data.spec.task} task.")
+    how = f" with fan-outs {list(sampler.fanouts or ())}" * (sampler.name == "neighbors")
+    note = f"Training samples {sampler.name}{how}, in batches of {sampler.batch_size:,}."
+    notes = (*(line for line in notes if not line.startswith("Training ")), note)
+    return _same(data, kind, sampler=sampler, batch_size=sampler.batch_size, notes=notes)
+
+
+def _same(data: Data, kind: type[Data], **changes: Any) -> Data:
+    result = kind(
+        **{field.name: getattr(data, field.name) for field in dataclasses.fields(data)} | changes
+    )
+    if "preprocessed" in vars(data):
+        vars(result)["preprocessed"] = data.preprocessed
+    return result
+
+
+ADAPTERS["sampler"] = Adapter(sampled, stage=50)

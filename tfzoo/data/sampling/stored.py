@@ -1,0 +1,57 @@
+"""Node features that stay on disk."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.data.nodes import node_data
+from tfzoo.data.sampling.options import Sampler
+from tfzoo.data.sampling.sampled import SampledNodeData, sampled
+from tfzoo.data.splits import Split
+from tfzoo.errors import InputError
+
+
+def stored_node_data(
+    features: np.ndarray | str | os.PathLike[str],
+    source: Any,
+    target: Any,
+    labels: Any,
+    split: Split | None = None,
+    *,
+    sampler: Any = "neighbors",
+    **options: Any,
+) -> SampledNodeData:
+    """A sampled node task whose features are read a batch at a time, and may exceed memory.
+
+    Args:
+      features: A `[nodes, width]` .npy file, which is memory-mapped, or an array.
+      source: With `target`, the edges as `tfzoo.graph` takes them; best sorted by target.
+      labels: With `split` and `options`, as for `node_data`.
+      sampler: See `Sampler`.
+    """
+    if not isinstance(features, np.ndarray):
+        features = np.load(Path(features).expanduser(), mmap_mode="r")
+    if features.ndim != 2 or features.dtype.kind not in "fiub":
+        raise InputError(
+            f"Features must be a matrix of numbers, not {features.dtype}{features.shape}."
+        )
+    graph = graphs.graph(tf.zeros([len(features), 0]), source, target)
+    data = node_data(
+        graph.remove_features(node_sets={graphs.NODES: [tfgnn.HIDDEN_STATE]}),
+        labels,
+        split,
+        **options,
+    )
+    schema = graphs.schema_of(graphs.graph(np.zeros([1, features.shape[1]]), [0], [0]))
+    chosen = Sampler.of(sampler)
+    chosen = dataclasses.replace(chosen, name="neighbors") if chosen.name == "auto" else chosen
+    result: Any = sampled(data, chosen)
+    return dataclasses.replace(
+        result, spec=dataclasses.replace(data.spec, schema=schema), stored=features
+    )
