@@ -19,38 +19,13 @@ FORMAT_VERSION = 1
 # RDKit's ring perception and canonical order take far more than linear time.
 MAX_CHARACTERS = 5_000
 
-_ELEMENTS = [
-    "H",
-    "Li",
-    "B",
-    "C",
-    "N",
-    "O",
-    "F",
-    "Na",
-    "Mg",
-    "Al",
-    "Si",
-    "P",
-    "S",
-    "Cl",
-    "K",
-    "Ca",
-    "Fe",
-    "Cu",
-    "Zn",
-    "As",
-    "Se",
-    "Br",
-    "Sn",
-    "I",
-]
-_ELEMENT = {symbol: number for number, symbol in enumerate(_ELEMENTS)}
+_SYMBOLS = "H Li B C N O F Na Mg Al Si P S Cl K Ca Fe Cu Zn As Se Br Sn I"
+_ELEMENT = {symbol: number for number, symbol in enumerate(_SYMBOLS.split())}
 # RDKit's numbers for sp, sp2 and sp3; for single, double, triple and aromatic; for Z and E.
 _ORBITALS, _BOND_TYPE, _STEREO = {2: 0, 3: 1, 4: 2}, {1: 0, 2: 1, 3: 2, 12: 3}, {2: 0, 3: 1}
 
 # How many columns each code of `_atom` and `_bond` sets one of. A code of -1 sets none.
-_ATOM_WIDTHS = (len(_ELEMENTS) + 1, 6, 5, 5, 4, 1, 1, 1)
+_ATOM_WIDTHS = (len(_ELEMENT) + 1, 6, 5, 5, 4, 1, 1, 1)
 _BOND_WIDTHS = (4, 2, 1, 1)
 
 
@@ -120,7 +95,7 @@ def from_smiles(smiles: str | Sequence[str]) -> tfgnn.GraphTensor:
 
 def _atom(atom: Any) -> tuple[int, ...]:
     return (
-        _ELEMENT.get(atom.GetSymbol(), len(_ELEMENTS)),
+        _ELEMENT.get(atom.GetSymbol(), len(_ELEMENT)),
         min(atom.GetDegree(), 5),
         min(max(atom.GetFormalCharge(), -2), 2) + 2,
         min(atom.GetTotalNumHs(), 4),

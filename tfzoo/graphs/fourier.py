@@ -108,8 +108,10 @@ def _lowest(laplacian: scipy.sparse.csr_array, size: int | None) -> FourierBasis
     nodes = laplacian.shape[0]
     size = max(nodes, 1) if size is None else min(size, max(nodes, 1))
     _check_size(nodes, nodes, size)
-    if nodes <= _DENSE_NODES or size > nodes // 4:
+    if size > nodes // 4:
         values, vectors = scipy.linalg.eigh(laplacian.toarray(), driver="evd")
+    elif nodes <= _DENSE_NODES:
+        values, vectors = scipy.linalg.eigh(laplacian.toarray(), subset_by_index=[0, size])
     else:
         values, vectors = _sparse_lowest(laplacian, size + 1)
     gaps = np.flatnonzero(np.diff(values[: size + 1], prepend=-np.inf) > _TOLERANCE)

@@ -47,6 +47,10 @@ class BatchNorm(Layer):
             scale = self.gamma * tf.math.rsqrt(self.variance + _EPSILON)
             return tf.cast(tf.nn.bias_add(wide * scale, self.beta - self.mean * scale), x.dtype)
         result, mean, variance = ops.batch_norm(wide, self.gamma, self.beta, is_real, _EPSILON)
+        replicas = tf.distribute.get_replica_context()
+        if replicas and replicas.num_replicas_in_sync > 1:
+            # Or else each replica would evaluate a model of its own, and only one is exported.
+            mean, variance = tf.unstack(replicas.all_reduce("MEAN", tf.stack([mean, variance])))
         rate = tf.maximum(1 - self.momentum, 1 / self.batches.assign_add(1))
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
