@@ -1,0 +1,134 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow_datasets as tfds
+from tensorflow_datasets.datasets.ogbg_molpcba import ogbg_molpcba_dataset_builder
+
+import tfzoo
+from tests.support import assert_close
+from tfzoo.data.chemistry import from_smiles, scaffold_split
+from tfzoo.data.smiles import from_smiles_table
+
+SMILES = [f"C1{'C' * ring}1{tail}" for ring in range(2, 22) for tail in ("O", "N")]
+
+
+def states(graph, name="nodes"):
+    return {**graph.node_sets, **graph.edge_sets}[name]["hidden_state"].numpy()
+
+
+def table(**columns):
+    return pd.DataFrame({"SMILES": SMILES, "size": np.linspace(0, 1, len(SMILES)), **columns})
+
+
+def test_a_molecule_is_its_heavy_atoms_and_bonds():
+    graph = from_smiles(["CC=O", " [Na+].[Cl-] ", "c1ccccc1"])
+    edges = graph.edge_sets["edges"]
+    assert graph.node_sets["nodes"].sizes.numpy().tolist() == [3, 2, 6]
+    assert edges.sizes.numpy().tolist() == [4, 0, 12]
+    pairs = np.c_[edges.adjacency.source, edges.adjacency.target][:4].tolist()
+    assert pairs == [[1, 0], [0, 1], [2, 1], [1, 2]]
+    assert states(graph, "edges")[:5, :4].argmax(axis=1).tolist() == [0, 0, 1, 1, 3]
+    assert states(graph).shape == (11, 48)
+    assert len(np.unique(states(graph), axis=0)) == 6
+
+
+def test_the_spelling_of_a_molecule_changes_no_feature():
+    one, other = map(from_smiles, ["N[C@@H](C)/C=C/C(=O)O", "OC(=O)/C=C/[C@H](C)N"])
+    for name in ("nodes", "edges"):
+        assert sorted(states(one, name).tolist()) == sorted(states(other, name).tolist())
+
+
+def test_scaffolds_go_by_falling_size_and_then_from_the_end():
+    split = scaffold_split(np.arange(10), list("xaaaabbbyz"))
+    assert [rows.tolist() for rows in vars(split).values()] == [[*range(1, 8), 9], [8], [0]]
+    with pytest.raises(tfzoo.InputError, match="random"):
+        scaffold_split(np.arange(10), [""] * 10)
+
+
+def test_unparsed_rows_are_reported_and_keep_their_place_in_predictions(tmp_path):
+    frame = table()
+    frame.loc[[1, 4, 5], "SMILES"] = ["C1CC", "", "CC O"]
+    frame.to_csv(tmp_path / "m.csv", sep=";", index=False)
+    with pytest.warns(UserWarning, match="3 of 40 SMILES.*row 3 'C1CC', row 6 '', row 7 'CC O'"):
+        data = tfzoo.load_dataset("smiles", path=tmp_path / "m.csv")
+    parsed = frame.drop([1, 4, 5])
+    assert_close(data.labels[:, 0], parsed["size"])
+    rings = [{text[:-1] for text in data.ids[rows]} for rows in vars(data.split).values()]
+    assert sum(map(len, rings)) == len(set.union(*rings))
+
+    model = tfzoo.create_model("gine", data, units=4, depth=1)
+    with pytest.warns(UserWarning, match="3 of 40"):
+        found = tfzoo.predict(tfzoo.export(model, tmp_path / "model"), smiles=tmp_path / "m.csv")
+    assert found["SMILES"].tolist() == frame["SMILES"].tolist()
+    assert np.flatnonzero(found["prediction"].isna()).tolist() == [1, 4, 5]
+    assert_close(found["prediction"].dropna(), model(from_smiles(parsed["SMILES"]))[:, 0], 1e-4)
+
+
+def test_several_labels_with_gaps_and_a_split_of_one_s_own():
+    frame = table(a=[1, 0, None, 1] * 10, b=["yes", "", "no", "no"] * 10)
+    frame["set"] = ["train", "train", "valid", "test", "train"] * 8
+    data = from_smiles_table(frame, "A, b")
+    assert (data.spec.target.kind, data.spec.target.names) == ("labels", ("a", "b"))
+    np.testing.assert_equal(data.labels[:3], [[1, 1], [0, np.nan], [np.nan, 0]])
+    assert data.split.test.tolist() == list(range(3, 40, 5))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (table(other=1), "Name the label"),
+        (table().rename(columns={"SMILES": "formula"}), "Unknown column 'smiles'"),
+        (table(SMILES="?"), "none of the 40"),
+    ],
+)
+def test_bad_tables(frame, message):
+    with pytest.raises(tfzoo.InputError, match=message):
+        from_smiles_table(frame)
+
+
+def test_esol_has_deepchem_s_split(data_dir):
+    data = tfzoo.load_dataset("esol", data_dir)
+    assert [len(rows) for rows in vars(data.split).values()] == [902, 113, 113]
+    assert_close(data.labels[:2, 0], [-0.77, -3.3])
+
+
+def test_ogbg_molpcba_as_tfds_prepares_it(tmp_path, monkeypatch):
+    """Ten molecules in OGB's raw files. Number `n` is a chain of `n + 1` atoms of element `n`."""
+    sizes = np.arange(1, 11)
+    labels = np.where(np.arange(128) < 3, sizes[:, None] % 2, np.nan)
+    files = {
+        "raw/num-node-list": sizes,
+        "raw/num-edge-list": sizes - 1,
+        "raw/edge": [(k, k + 1) for size in sizes for k in range(size - 1)],
+        "raw/node-feat": np.repeat(sizes - 1, sizes)[:, None] * np.eye(1, 9),
+        "raw/edge-feat": np.ones((45, 3)),
+        "raw/graph-label": labels,
+        "split/scaffold/train": range(6),
+        "split/scaffold/valid": [6, 7],
+        "split/scaffold/test": [8, 9],
+    }
+    for name, values in files.items():
+        path = tmp_path / "pcba" / f"{name}.csv.gz"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(
+            gzip.compress(pd.DataFrame(values).to_csv(header=False, index=False).encode())
+        )
+    monkeypatch.setattr(tfds.download.DownloadManager, "download_and_extract", lambda *_: tmp_path)
+    ogbg_molpcba_dataset_builder.Builder(data_dir=tmp_path / "data").download_and_prepare(
+        download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+    )
+
+    data = tfzoo.load_dataset("ogbg_molpcba", tmp_path / "data")
+    ((graph, found, weights),) = data.train
+    atoms = graph.node_sets["nodes"].sizes.numpy()
+    assert sorted(atoms) == [1, 2, 3, 4, 5, 6]
+    assert_close(graph.edge_sets["edges"].sizes, 2 * atoms - 2)
+    assert_close(states(graph).argmax(axis=1), np.repeat(atoms - 1, atoms))
+    assert (states(graph).shape[1], states(graph, "edges").shape[1]) == (174, 13)
+    assert_close(found[:, 0], atoms % 2)
+    assert_close(weights, ~np.isnan(labels[:6]))
+    model = tfzoo.create_model("gine", data, units=4, depth=1)
+    assert np.isfinite(model.fit(data.train, verbose=0).history["loss"]).all()
+    assert model.predict(data.test).shape == (2, 128)
