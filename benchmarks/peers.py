@@ -42,6 +42,7 @@ def interpreter(library: str) -> Path:
 def environment(library: str, mode: str) -> dict[str, str]:
     """The process settings of a library's best mode."""
     values = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "NO_GCE_CHECK": "true"}
+    values["TF_USE_LEGACY_KERAS"] = "1"
     if library in {**_FROM_PYPI, **_FROM_CONDA_FORGE}:
         # A thread limit for OpenBLAS would halve PyTorch's dense products.
         values = {name: value for name, value in values.items() if not name.startswith("OPENBLAS")}

@@ -18,7 +18,8 @@ OTHER_FILES = {
     "tu": "A TU data set's zip or folder.",
     "triples": "A file of head, relation and tail, for knowledge-graph completion.",
     "readings": "A table of sensor readings over time, for forecasting.",
-    "records": "TFRecord files of TF-GNN examples, such as `tfzoo sample` writes.",
+    "records": "TFRecord files of TF-GNN examples, with graph_schema.pbtxt beside them.",
+    "samples": "The folder that `tfzoo sample` wrote.",
 }
 
 
@@ -36,6 +37,19 @@ def define(other_files: bool = True) -> dict[str, flags.FlagHolder]:
         holders["columns"] = flags.DEFINE_string("columns", None, order)
         holders["header"] = flags.DEFINE_bool("header", None, "With --triples: the file has one.")
     return holders
+
+
+def define_problem() -> dict[str, flags.FlagHolder]:
+    """The flags that say what to learn from the files."""
+    return {
+        "label": flags.DEFINE_list("label", None, "The column to predict, or several with commas."),
+        "kind": flags.DEFINE_string("kind", None, "Of the label: class, labels or values."),
+        "directed": flags.DEFINE_bool(
+            "directed", None, "Send messages from source to target only."
+        ),
+        "ignore": flags.DEFINE_list("ignore", None, "Columns to leave out, with commas."),
+        "split": flags.DEFINE_string("split", None, "A column of train, validation and test."),
+    }
 
 
 def given(holders: dict[str, flags.FlagHolder]) -> dict[str, Any]:

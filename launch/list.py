@@ -14,16 +14,23 @@ BASE = flags.DEFINE_string("base", "saved_models", "A folder of exported models.
 
 def main() -> None:
     _cli.start_tensorflow()
-    manifests = Path(BASE.value).glob("*/[0-9]*/assets.extra/tfzoo.json")
     sections: dict[str, Iterable[str]] = {
         "Models": tfzoo.models.entries(),
         "Data sets": tfzoo.data.DATASETS,
         "Recipes": tfzoo.training.recipe_names(),
-        f"Pretrained models in {BASE.value}": {path.parents[2].name for path in manifests},
     }
     for title, names in sections.items():
-        listed = textwrap.fill(", ".join(sorted(names)) or "none", 96, break_on_hyphens=False)
+        listed = textwrap.fill(", ".join(sorted(names)), 96, break_on_hyphens=False)
         print(f"{title}:\n{textwrap.indent(listed, '  ')}")
+    found = sorted({file.parents[2] for file in Path(BASE.value).glob("*/[0-9]*/*/tfzoo.json")})
+    print(f"Pretrained models in {BASE.value}:{'' if found else ' none'}")
+    for folder in found:
+        manifest = tfzoo.serving.read_manifest(folder)
+        test = (manifest["metrics"] or {}).get("test", {})
+        scores = [f"{name} {value:.3f}" for name, value in test.items() if name != "loss"][:2]
+        print(
+            f"  {folder.name}: {', '.join([manifest['model']['spec']['task'] + ' task', *scores])}"
+        )
 
 
 if __name__ == "__main__":

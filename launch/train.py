@@ -25,16 +25,13 @@ CONFIG = flags.DEFINE_string(
 WORKDIR = flags.DEFINE_string("workdir", None, "The folder for the run's results.")
 FILES = _inputs.define()
 DATA = {
-    "label": flags.DEFINE_list("label", None, "The column to predict, or several with commas."),
+    **_inputs.define_problem(),
     "task": flags.DEFINE_string("task", None, "node, graph, edge, link or unsupervised."),
-    "kind": flags.DEFINE_string("kind", None, "Of the label: class, labels or values."),
-    "directed": flags.DEFINE_bool("directed", None, "Send messages from source to target only."),
-    "ignore": flags.DEFINE_list("ignore", None, "Columns to leave out, with commas."),
     "steps": flags.DEFINE_integer("steps", None, "With --readings: time steps to read.", 1),
     "horizon": flags.DEFINE_integer("horizon", None, "With --readings: steps to forecast.", 1),
-    "split": flags.DEFINE_string("split", None, "A column of train, validation and test."),
 }
 MODEL = flags.DEFINE_string("model", None, "A model of `tfzoo list`; by default one for the task.")
+PRETRAINED = flags.DEFINE_string("pretrained", None, "An export to fine-tune, in place of --model.")
 DATA_DIR = _cli.define_data_dir()
 SEED = flags.DEFINE_integer("seed", 0, "For the weights, dropout and shuffling.", 0, 2**31 - 1)
 FOLDS = flags.DEFINE_enum("folds", "one", ["one", "all"], "`all` runs each of the data's splits.")
@@ -48,8 +45,7 @@ WORKERS = flags.DEFINE_integer("workers", None, "Start so many workers on this m
 
 
 def _config() -> ConfigDict:
-    options = _inputs.given(FILES)
-    options.update({name: flag.value for name, flag in DATA.items() if flag.value is not None})
+    options = _inputs.given({**FILES, **DATA})
     source = next((name for name in _inputs.OTHER_FILES if name in options), None)
     if source:
         options["path"] = options.pop(source)
@@ -71,6 +67,10 @@ def _config() -> ConfigDict:
 
 def main() -> None:
     config, workdir = _config(), _cli.required(WORKDIR)
+    if PRETRAINED.value:
+        own = {key: value for key, value in _cli.OVERRIDES.items() if key.startswith("model.")}
+        values = {**config.to_dict(), "model": {"name": "pretrained"}}
+        config = overridden(values, {"train.pretrained": PRETRAINED.value, **own})
     if WORKERS.value and "TF_CONFIG" not in os.environ:
         sys.exit(run_workers([sys.executable, __file__, *sys.argv[1:]], WORKERS.value))
     _cli.start_tensorflow(config.train)

@@ -1,9 +1,10 @@
 import os
 import tempfile
-from pathlib import Path
 
 import hypothesis
 import pytest
+
+from tests.support import DATA
 
 _CACHE = tempfile.TemporaryDirectory(prefix="tfzoo-cache-")
 
@@ -14,7 +15,9 @@ os.environ.update(
     TFZOO_CACHE_DIR=_CACHE.name,
     TFZOO_DATA_MIRROR="http://127.0.0.1:9",
 )
-_DATA = Path(os.environ.pop("TFZOO_DATA_DIR", "") or Path(__file__).parents[2] / "shared" / "data")
+
+# A test that wants the real data sets asks for the fixture.
+os.environ.pop("TFZOO_DATA_DIR", None)
 
 import tfzoo  # noqa: E402, F401
 
@@ -47,6 +50,6 @@ def _seeded():
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder of real data sets."""
-    if not (_DATA / "cora").is_dir():
+    if not DATA:
         pytest.skip("needs the real data sets: name their folder in TFZOO_DATA_DIR")
-    return _DATA.resolve()
+    return DATA

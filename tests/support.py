@@ -4,6 +4,7 @@ import contextlib
 import functools
 import http.server
 import importlib
+import os
 import subprocess
 import sys
 import threading
@@ -12,6 +13,8 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).parents[1]
+_DATA = Path(os.environ.get("TFZOO_DATA_DIR") or ROOT.parent / "shared" / "data").resolve()
+DATA = _DATA if (_DATA / "cora").is_dir() else None
 
 
 def assert_close(actual, expected, tolerance=1e-5):

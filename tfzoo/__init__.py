@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     )
     from tfzoo.errors import InputError
     from tfzoo.graphs import graph
-    from tfzoo.serving import explain, export, load_model, predict
+    from tfzoo.serving import explain, export, load_model, predict, transfer
     from tfzoo.tasks import EarlyStopping, create_model
 
 _PACKAGES = ("data", "graphs", "layers", "models", "ops", "plots", "serving", "tasks", "training")
 _HOMES = {
+    "transfer": "serving",
     "from_readings": "data",
     "from_triples": "data",
     "EarlyStopping": "tasks",

@@ -1,5 +1,6 @@
 """What all pictures share."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 
+class _Picture(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a figure by itself only after pyplot has been imported."""
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
+
+
 def figure(columns: int = 1, size: tuple[float, float] = (5, 4)) -> tuple[Figure, Any]:
     """A figure outside pyplot, so no screen is needed, and its row of axes of this size each."""
-    result = Figure(figsize=(size[0] * columns, size[1]), dpi=110, layout="constrained")
+    result = _Picture(figsize=(size[0] * columns, size[1]), dpi=110, layout="constrained")
     return result, result.subplots(1, columns, squeeze=False)[0]
 
 

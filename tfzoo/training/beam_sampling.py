@@ -19,6 +19,7 @@ from tensorflow_gnn.experimental.sampler.beam import sampler as beam_sampler
 
 from tfzoo import graphs
 from tfzoo.data import Data, presampled
+from tfzoo.data.sampling.index import GraphIndex
 from tfzoo.data.splits import PARTS
 from tfzoo.errors import InputError, check_at_least
 
@@ -109,6 +110,7 @@ def _write_unigraph(data: Data, folder: Path) -> tfgnn.GraphSchema:
         presampled.LABEL: tf.constant(data.labels),
         presampled.PART: tf.constant(part),
     }
+    on_nodes.update(GraphIndex(graph, {}).degrees(node_set, tf.range(len(part))))
     ids = tf.strings.as_string(tf.range(len(part)))
     ends = {tfgnn.SOURCE_NAME: edges.adjacency.target, tfgnn.TARGET_NAME: edges.adjacency.source}
     tables = {

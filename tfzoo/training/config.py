@@ -31,6 +31,7 @@ TRAIN_DEFAULTS: Mapping[str, Any] = {
     "onednn": None,
     "checkpoint_seconds": 60,
     "baseline": False,
+    "pretrained": None,
 }
 _SECTIONS = ("data", "model", "train")
 

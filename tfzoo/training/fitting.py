@@ -9,7 +9,7 @@ import tensorflow as tf
 from ml_collections import ConfigDict
 
 from tfzoo import data as datasets
-from tfzoo import models, tasks
+from tfzoo import models, serving, tasks
 from tfzoo.errors import InputError
 from tfzoo.training import sources
 from tfzoo.training.config import plain
@@ -38,6 +38,9 @@ def load_data(config: ConfigDict, data_dir: str | os.PathLike[str] | None = None
         depth = model.get("depth", entry and entry.preset.get("depth"))
         options["sampler"] = {"hops": depth, **sampler} if depth else sampler
     data = datasets.load_dataset(data_dir=data_dir, **options)
+    data = (
+        serving.for_pretrained(config.train.pretrained, data) if config.train.pretrained else data
+    )
     # XLA compiles anew for each shape.
     needs_padding = config.train.xla and isinstance(data, datasets.GraphData)
     return datasets.adapt(data, padded=True) if needs_padding else data
@@ -49,10 +52,14 @@ def build_model(config: ConfigDict, data: datasets.Data, seed: int = 0) -> tasks
     tf.keras.utils.set_random_seed(seed)
     rates = {key: train[key] for key in ("learning_rate", "weight_decay") if train[key] is not None}
     precision, options = train["precision"], plain(config.model)
-    if "tables" in data.spec.details or options["name"] == "auto":
+    if not train["pretrained"] and ("tables" in data.spec.details or options["name"] == "auto"):
         options = sources.model_options(options, data.spec, models.entries())
     with tasks.precision(precision if precision == "float32" else f"mixed_{precision}"):
-        model = tasks.create_model(data=data, **{**options, **rates})
+        if train["pretrained"]:
+            del options["name"]
+            model, _ = serving.transfer(train["pretrained"], data, **{**options, **rates})
+        else:
+            model = tasks.create_model(data=data, **{**options, **rates})
     examples = data.train
     rate, steps = model.options["learning_rate"], model.steps_in(examples)
     if train["schedule"] == "cosine":

@@ -15,6 +15,7 @@ DEFAULTS: dict[str, Mapping[str, Any]] = {
         "train": {"epochs": 20, "patience": 8, "schedule": "cosine", "clip_norm": 5.0},
     },
     "records": {"model": {"name": "auto"}, "train": {"epochs": 50, "patience": 10}},
+    "samples": {"model": {"name": "auto"}, "train": {"epochs": 50, "patience": 10}},
     "smiles": {"model": {"name": "gine"}, "train": {**_ON_GRAPHS, "learning_rate": 0.002}},
     "tu": {"model": {"name": "gin"}, "train": {**_ON_GRAPHS, "learning_rate": 0.005}},
     "triples": {

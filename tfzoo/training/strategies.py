@@ -72,7 +72,11 @@ def highest(strategy: tf.distribute.Strategy, value: int) -> int:
 @functools.cache
 def _gathering(strategy: tf.distribute.Strategy) -> Callable[[tf.Tensor], tf.Tensor]:
     def gathered(value: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_max(tf.distribute.get_replica_context().all_gather(value, axis=0))
+        context = tf.distribute.get_replica_context()
+        own = tf.one_hot(
+            context.replica_id_in_sync_group, context.num_replicas_in_sync, value[0], dtype=tf.int64
+        )
+        return tf.reduce_max(context.all_reduce("SUM", own))
 
     def on_every_replica(value: tf.Tensor) -> tf.Tensor:
         return strategy.experimental_local_results(strategy.run(gathered, (value,)))[0]

@@ -9,19 +9,21 @@ from benchmarks.suites.nodes.torch_harness import Harness, Network
 
 
 class _Conv(torch.nn.Module):
-    def __init__(self, graph: dgl.DGLGraph, conv: torch.nn.Module) -> None:
+    def __init__(self, graph: list[dgl.DGLGraph], conv: torch.nn.Module) -> None:
         super().__init__()
         self.graph, self.conv = graph, conv
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.conv(self.graph, x).flatten(1)
+        return self.conv(*self.graph, x).flatten(1)
 
 
 def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
     nodes, features = arrays["x"].shape
-    graph = dgl.graph((arrays["source"], arrays["target"]), num_nodes=nodes, idtype=torch.int32)
-    graph = graph if model == "sage" else graph.add_self_loop()
-    graph.create_formats_()
+    graph: list[dgl.DGLGraph] = []
+
+    def prepare_graph() -> None:
+        bare = dgl.graph((arrays["source"], arrays["target"]), num_nodes=nodes, idtype=torch.int32)
+        graph[:] = [bare if model == "sage" else bare.add_self_loop()]
 
     def make_conv(inputs: int, outputs: int, last: bool) -> torch.nn.Module:
         if model == "sage":
@@ -36,7 +38,10 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
             return torch.nn.Sequential(torch.nn.Linear(inputs, outputs, False), _Conv(graph, conv))
         return _Conv(graph, conv)
 
-    return Network(arrays, shape, model, make_conv)
+    network = Network(arrays, shape, model, make_conv)
+    network.prepare_graph = prepare_graph  # type: ignore[method-assign]
+    prepare_graph()
+    return network
 
 
 _harness = Harness(_build)

@@ -1,4 +1,4 @@
-"""PyTorch Geometric, with normalisation and self-loops prepared once."""
+"""PyTorch Geometric, with normalisation and self-loops prepared once for a graph."""
 
 import torch
 from torch_geometric import nn, utils
@@ -10,7 +10,7 @@ from benchmarks.suites.nodes.torch_harness import Harness, Network
 
 
 class _Bound(torch.nn.Module):
-    def __init__(self, conv: torch.nn.Module, *graph: torch.Tensor) -> None:
+    def __init__(self, conv: torch.nn.Module, graph: list[torch.Tensor]) -> None:
         super().__init__()
         self.conv, self.graph = conv, graph
 
@@ -31,17 +31,21 @@ class _ProjectedSage(torch.nn.Module):
 
 
 def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
-    nodes = len(arrays["x"])
-    edges = torch.stack([torch.from_numpy(arrays[end]) for end in ("source", "target")])
-    weight = None
-    if model == "gcn":
-        edges, weight = gcn_norm(edges, num_nodes=nodes)
-    elif model == "gat":
-        edges, _ = utils.add_self_loops(edges, num_nodes=nodes)
-    if mode == "csr":
-        graph = [utils.to_torch_csr_tensor(edges.flip(0), weight, nodes)]
-    else:
-        graph = [edges] if weight is None else [edges, weight]
+    graph: list[torch.Tensor] = []
+
+    def prepare_graph() -> None:
+        nodes = len(arrays["x"])
+        edges = torch.stack([torch.from_numpy(arrays[end]) for end in ("source", "target")])
+        weight = None
+        if model == "gcn":
+            edges, weight = gcn_norm(edges, num_nodes=nodes)
+        elif model == "gat":
+            edges, _ = utils.add_self_loops(edges, num_nodes=nodes)
+        if mode == "csr":
+            is_sorted = model == "sage"
+            graph[:] = [utils.to_torch_csr_tensor(edges.flip(0), weight, nodes, is_sorted)]
+        else:
+            graph[:] = [edges] if weight is None else [edges, weight]
 
     def make_conv(inputs: int, outputs: int, last: bool) -> torch.nn.Module:
         if model == "gcn":
@@ -52,9 +56,11 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
             heads = 1 if last else shape.heads
             rate = shape.attention_dropout
             conv = nn.GATConv(inputs, outputs // heads, heads, dropout=rate, add_self_loops=False)
-        return _Bound(conv, *graph)
+        return _Bound(conv, graph)
 
     network = Network(arrays, shape, model, make_conv)
+    network.prepare_graph = prepare_graph  # type: ignore[method-assign]
+    prepare_graph()
     if mode == "compiled":
         # torch.compile takes no sparse tensors, so a layer that reads them stays eager.
         for part in network.convs[1:] if is_sparse(arrays["x"]) else [network]:

@@ -3,10 +3,7 @@
 It has no first GAT, so GATv2 stands in, and its layers take no sparse features.
 """
 
-import os
 from typing import Any
-
-os.environ["TF_USE_LEGACY_KERAS"] = "1"
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
@@ -16,14 +13,18 @@ from benchmarks.row import Arrays, Work, looped
 from benchmarks.suites.nodes import RECIPE_EPOCHS, Shape
 
 
-def _graph(x: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> tfgnn.GraphTensor:
-    nodes = tfgnn.NodeSet.from_fields(sizes=[x.shape[0]], features={tfgnn.HIDDEN_STATE: x})
+def _rows(x: tf.Tensor) -> Any:
+    return x.shape[0] or tf.shape(x)[0]
+
+
+def graph_of(x: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> tfgnn.GraphTensor:
+    nodes = tfgnn.NodeSet.from_fields(sizes=[_rows(x)], features={tfgnn.HIDDEN_STATE: x})
     ends = tfgnn.Adjacency.from_indices(("nodes", source), ("nodes", target))
-    edges = tfgnn.EdgeSet.from_fields(sizes=[source.shape[0]], adjacency=ends)
+    edges = tfgnn.EdgeSet.from_fields(sizes=[_rows(source)], adjacency=ends)
     return tfgnn.GraphTensor.from_pieces(node_sets={"nodes": nodes}, edge_sets={"edges": edges})
 
 
-class _Conv(tf.keras.layers.Layer):
+class Conv(tf.keras.layers.Layer):
     """Multiplies first where the layer narrows, which TF-GNN's layers do not."""
 
     def __init__(self, model: str, units: int, heads: int, attention_dropout: float) -> None:
@@ -43,7 +44,7 @@ class _Conv(tf.keras.layers.Layer):
 
     def call(self, x: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         if self.model == "sage":
-            graph = _graph(self.sent(x), source, target)
+            graph = graph_of(self.sent(x), source, target)
             sent = tfgnn.broadcast(
                 graph, tfgnn.SOURCE, edge_set_name="edges", feature_name=tfgnn.HIDDEN_STATE
             )
@@ -52,7 +53,7 @@ class _Conv(tf.keras.layers.Layer):
             )
             return self.own(x) + mean
         x = self.sent(x) if self.model == "gcn" and self.units < x.shape[1] else x
-        return self.conv(_graph(x, source, target), edge_set_name="edges")
+        return self.conv(graph_of(x, source, target), edge_set_name="edges")
 
 
 def _parts(arrays: Arrays, mode: str, model: str, shape: Shape) -> tuple[Any, Any]:
@@ -63,7 +64,7 @@ def _parts(arrays: Arrays, mode: str, model: str, shape: Shape) -> tuple[Any, An
     sizes = [(shape.units, shape.heads)] * (shape.layers - 1) + [
         (int(arrays["labels"].max()) + 1, 1)
     ]
-    convs = [_Conv(model, *size, shape.attention_dropout) for size in sizes]
+    convs = [Conv(model, *size, shape.attention_dropout) for size in sizes]
     optimizer = tf.keras.optimizers.legacy.Adam(0.01)
     rows, labels = tf.constant(arrays["train"]), tf.constant(arrays["labels"][arrays["train"]])
     traced = tf.function(jit_compile=mode == "xla")

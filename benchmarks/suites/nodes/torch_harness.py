@@ -28,6 +28,9 @@ class Network(torch.nn.Module):
             for depth, (inputs, outputs) in enumerate(itertools.pairwise(widths))
         )
 
+    def prepare_graph(self) -> None:
+        """Contenders replace this with what turns an edge list into their layers' input."""
+
     def forward(self) -> torch.Tensor:
         x = self.x
         if x.is_sparse_csr and self.training:
@@ -66,7 +69,15 @@ class Harness:
         return looped(self._parts(arrays, mode, **options)[0])
 
     def predict(self, arrays: Arrays, mode: str, **options: Any) -> Work:
-        return looped(self._parts(arrays, mode, **options)[1])
+        """Each call brings its graph, as a request does, so nothing about the edges is kept."""
+        network = self._build(arrays, mode, **options).eval()
+
+        @torch.no_grad()
+        def predict() -> None:
+            network.prepare_graph()
+            network()
+
+        return looped(predict)
 
     def training(self, arrays: Arrays, mode: str, **options: Any) -> Work:
         step, predict = self._parts(arrays, mode, **options)

@@ -1,0 +1,66 @@
+"""The records that `tfzoo sample` writes: subgraphs of a graph that is preprocessed already."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.data import streaming
+from tfzoo.data.record_format import Reader, find_files, read_schema
+from tfzoo.data.registry import DATASETS
+from tfzoo.data.splits import PARTS, Split
+from tfzoo.errors import InputError, check_format
+from tfzoo.graphs.record_features import flip_edges
+
+FORMAT_VERSION = 1
+MANIFEST = "tfzoo_samples.json"
+# Node features that the model never sees.
+LABEL, PART = "tfzoo.label", "tfzoo.part"
+
+
+def _load(data_dir: Any, path: str, batch_size: int = 256) -> streaming.StreamedData:
+    """The model's `DataSpec` is that of the whole graph, so its export takes raw columns."""
+    folder = Path(path).expanduser()
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} holds no finished output of `tfzoo sample`.")
+    manifest = json.loads((folder / MANIFEST).read_text())
+    check_format(folder, manifest["format_version"], FORMAT_VERSION)
+    spec = graphs.DataSpec.from_json(manifest["spec"])
+    parts = [find_files(folder / f"{part}.tfrecord") for part in PARTS]
+    files = [file for part in parts for file in part]
+    stored, inputs = read_schema(None, files), read_schema(None, files)
+    reader = Reader(stored, spec.node_set)
+    for sets in (inputs.node_sets, inputs.edge_sets):
+        for name in set(sets) - set(graphs.ordinary(sets)):
+            del sets[name]
+        for piece in sets.values():
+            for key in [key for key in piece.features if key in (LABEL, PART) or key[0] == "#"]:
+                del piece.features[key]
+
+    def labels(records: tf.Tensor) -> tf.Tensor:
+        graph = reader.checked(records)
+        return tf.gather(graph.node_sets[spec.node_set][LABEL], reader.seeds(graph))
+
+    def parse(records: tf.Tensor) -> tfgnn.GraphTensor:
+        graph = flip_edges(reader.for_model(reader.whole(records), inputs))
+        return graphs.preprocess(graph, spec.transforms, done=len(spec.transforms))
+
+    shards, found = streaming.scan(files, labels)
+    part = np.repeat(np.repeat(range(3), list(map(len, parts))), shards.counts)
+    split = Split(*(part == number for number in range(3)))
+    return streaming.StreamedData(
+        spec=spec,
+        graph=streaming.sample(shards, split.train, parse, most=10),
+        labels=np.concatenate(found),
+        split=split,
+        batch_size=batch_size,
+        shards=shards,
+        parse=parse,
+    )
+
+
+DATASETS["samples"] = _load

@@ -1,0 +1,54 @@
+"""Starting from a pretrained model on new labels."""
+
+import dataclasses
+import os
+import re
+from typing import Any
+
+from tfzoo import graphs, tasks
+from tfzoo.data import Data
+from tfzoo.errors import InputError
+from tfzoo.serving import stored
+
+# The weights that give each class or value its score.
+_OUTPUT = r"backbone\.output_|head\.last\."
+
+
+def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
+    """`data` with its own labels, read through the encoders that an export was trained with."""
+    old = graphs.DataSpec.from_json(stored.read_manifest(path)["model"]["spec"])
+    if old.task != data.spec.task:
+        raise InputError(f"{path} is for a {old.task} task, and this is a {data.spec.task} task.")
+    transforms = old.transforms if "tables" in old.details else data.spec.transforms
+    details = {**data.spec.details, **{k: v for k, v in old.details.items() if k == "tables"}}
+    return dataclasses.replace(
+        data, spec=dataclasses.replace(data.spec, transforms=transforms, details=details)
+    )
+
+
+def transfer(
+    path: str | os.PathLike[str], data: Data, **options: Any
+) -> tuple[tasks.GraphModel, Data]:
+    """A model to fine-tune, and the data to train it on.
+
+    It has the export's weights, but a new last layer unless the classes are the same.
+
+    Args:
+      path: As for `load_model`.
+      data: With the features that the export was trained on.
+      **options: Of `create_model`, such as a lower `learning_rate`.
+    """
+    old, data = stored.load_model(path), for_pretrained(path, data)
+    model = tasks.create_model(old.name, data, **{**old.options, **options})
+    known, is_same_target = old.named_weights(), old.spec.target == data.spec.target
+    for name, weight in model.named_weights().items():
+        if re.match(_OUTPUT, name) and not is_same_target:
+            continue
+        if name not in known or known[name].shape != weight.shape:
+            shape = known[name].shape if name in known else "nothing"
+            raise InputError(
+                f"{path} does not fit this data or these options: {name} needs {weight.shape}, "
+                f"and it has {shape}."
+            )
+        weight.assign(known[name])
+    return model, data
