@@ -25,6 +25,7 @@ def read(tmp_path, text, name="t.csv", **options):
         'ID\tfull_name\tSIZE\n007\tLi, 明\t1.5\nNA\t"two\nlines"\tN/A\n8\tx\t-2',
         ' id , Full Name,size \n 007 , "Li, 明", 1.5\nNA,"two\nlines",\n\n,,\n  \n8,x,-2\n\n',
         "Members\n\n" + CLEAN,
+        CLEAN + "Total,,-0.5\n",
         "Members,,\nExported on,Monday,\n,,\n" + CLEAN,
         'sep=;\nid;Full Name;size;\n007;Li, 明;1,5;\nNA;"two\nlines";;\n8;x;-2;\n',
     ],
@@ -40,7 +41,7 @@ def test_files_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("delimiter", "cells", "expected"),
     [
-        (",", ['"1,234.5"', "$7", "(2)"], [1234.5, 7, -2]),
+        (",", ['"1,234.5"', "$7", "(2)", "3-"], [1234.5, 7, -2, -3]),
         (";", ["1.234,5", "1 000 000", "50%"], [1234.5, 1e6, 0.5]),
         (";", ["1,234", "2"], [1.234, 2]),
         (",", ['"1,234"', "1e-2"], [1234, 0.01]),

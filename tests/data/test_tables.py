@@ -58,6 +58,21 @@ def test_files_give_what_dataframes_give(name, tmp_path):
     assert list(read.labels) == list(given.labels)
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y 00:00"])
+def test_dates_in_other_spellings(form):
+    nodes, _ = member_tables()
+    dates = pd.to_datetime(nodes["joined"])
+    assert_close(states(load(nodes.assign(joined=dates.dt.strftime(form)))), states(load()))
+
+
+def test_what_could_be_read_two_ways_is_refused_and_float_ids_are_not():
+    nodes, edges = member_tables()
+    with pytest.raises(InputError, match="day or the month"):
+        load(nodes.assign(joined=np.resize(["01/02/2024", "03/04/2024"], 60)))
+    floats = edges.astype(float).astype(str)
+    assert pairs(load(nodes.assign(id=range(60)), floats).graph) == pairs(load().graph)
+
+
 def test_no_label_reaches_the_encoders():
     nodes, _ = member_tables()
     shuffled = nodes.assign(kind=nodes["kind"].sample(frac=1, random_state=0).to_numpy())

@@ -24,6 +24,7 @@ def parse(cells: pd.Series, delimiter: str = "") -> tuple[np.ndarray, np.ndarray
     if not (is_number | is_missing).all():
         is_percent = text.str.endswith("%").to_numpy(bool)
         text = text.str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
         text = text.str.replace("[$€£¥%]|^'", "", regex=True).str.strip()
         text = text.str.replace("([0-9])[ '\u00a0\u202f\u2019]([0-9]{3})", r"\1\2", regex=True)
         text = text.str.replace("([0-9])[ '\u00a0\u202f\u2019]([0-9]{3})", r"\1\2", regex=True)

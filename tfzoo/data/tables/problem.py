@@ -79,6 +79,8 @@ def from_tables(
     everything = {**tables.nodes, **tables.edges}
     if graph_table is not None:
         everything["graphs"] = read_table(graph_table, "the graph table")
+    if not any(map(len, tables.edges.values())):
+        raise InputError(f"{next(iter(tables.edges.values())).name} has no rows.")
     wanted = _listed(label)
     home, columns = _find_label(everything, wanted) if wanted else (next(iter(tables.nodes)), [])
     task = task or _default_task(tables, home, columns)

@@ -18,7 +18,7 @@ from tfzoo.errors import InputError, check_choice
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
 
-MAX_BYTES = 8 * 2**30
+MAX_BYTES = 4 * 2**30
 _SAMPLE_CHARACTERS = 2**18
 _CHUNK_ROWS = 2**20
 
@@ -117,7 +117,12 @@ class Table:
     def positions(self, column: str, ids: pd.Index, what: str) -> np.ndarray:
         """Where each cell's text is in `ids`, which are those of `what`."""
         codes, distinct = pd.factorize(self.text(column))
-        found = ids.get_indexer(distinct).astype(np.int32)[codes]
+        found = ids.get_indexer(distinct).astype(np.int32)
+        # pandas saves whole numbers as 7.0 once a column has had a gap.
+        found[found < 0] = ids.get_indexer(
+            distinct[found < 0].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        )
+        found = found[codes]
         if (found < 0).any():
             self.fail(
                 column, found < 0, f"is not an id of {what} ({(found < 0).sum():,} such rows)."
@@ -182,6 +187,14 @@ def _read_text(path: Path, header: bool) -> tuple[pd.DataFrame, str]:
     frame.index += skipped + 1
     is_filled = frame != ""
     frame = frame.loc[is_filled.any(axis=1), is_filled.any(axis=0)]
+    last = frame.iloc[-1].str.lower()
+    # A spreadsheet's line of sums: the word, and then only numbers.
+    if (
+        last.iloc[0] in ("total", "totals", "grand total")
+        and header
+        and not last[1:].str.contains("[a-z]").any()
+    ):
+        frame = frame.iloc[:-1]
     if not header:
         return frame.set_axis(range(frame.shape[1]), axis=1), delimiter
     names = [cell or f"unnamed {number + 1}" for number, cell in enumerate(frame.iloc[0])]

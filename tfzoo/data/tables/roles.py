@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tfzoo.data.tables import numerals
+from tfzoo.data.tables import dates, numerals
 from tfzoo.data.tables.reading import Table
 from tfzoo.graphs.columns import words
 
@@ -15,7 +15,6 @@ ROLES = ("number", "category", "text", "date", "vector", "list")
 
 _SAMPLE = 2000
 _ID_NAME = r"(?i:(^|[\W_])(id|ids|uuid|guid|key|idx|index|code)$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
-_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 
 
 def infer(table: Table, column: str) -> str:
@@ -39,7 +38,7 @@ def infer(table: Table, column: str) -> str:
     if not len(text):
         return "category"
     is_mostly_distinct = distinct > 0.9 * len(cells)
-    if is_named_id and not text.str.fullmatch(r"-?\d+[.,]\d+").any():
+    if is_named_id and not text.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any():
         return "looks like an id" if is_mostly_distinct else "category"
     values, is_other = Table(table.name, text.to_frame(), table.delimiter).try_numbers(column)
     # A few stray cells among numbers are mistakes, which `raw_values` names.
@@ -48,7 +47,7 @@ def infer(table: Table, column: str) -> str:
             return "looks like an id" if is_mostly_distinct else "category"
         counts_rows = distinct == len(table) and np.all(np.diff(values - rows[: len(values)]) == 0)
         return "looks like an id" if counts_rows and len(table) > 4 else "number"
-    if text.str.fullmatch(_DATE).all():
+    if text.str.fullmatch(dates.PATTERN).mean() > 0.9:
         return "date"
     if distinct <= max(min(len(cells) // 5, 1000), 2):
         return "category"
@@ -73,11 +72,9 @@ def raw_values(table: Table, column: str, role: str) -> tf.Tensor:
         return tf.constant(
             [" ".join(map(str, cell)) if np.ndim(cell) else "" for cell in cells], tf.string
         )
-    text = table.text(column)
     if role == "date":
-        dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-        is_other = dates.isna() & ~text.str.lower().isin(numerals.MISSING)
-        if is_other.any():
-            table.fail(column, is_other, "is not a date like 2020-12-31.")
-        return tf.constant((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1), tf.float64)
+        return tf.constant(dates.days_since_1970(table, column))
+    text = table.text(column)
+    if role != "id" and (is_foreign := ~text.str.isascii()).any():
+        text = text.mask(is_foreign, text[is_foreign].str.normalize("NFKC"))
     return tf.constant(text.to_numpy(object), tf.string)
