@@ -31,7 +31,9 @@ def define(other_files: bool = True) -> dict[str, flags.FlagHolder]:
         **_COLUMNS,
         **(OTHER_FILES if other_files else {}),
     }
-    holders = {name: flags.DEFINE_string(name, None, text) for name, text in texts.items()}
+    holders: dict[str, flags.FlagHolder] = {
+        name: flags.DEFINE_string(name, None, text) for name, text in texts.items()
+    }
     if other_files:
         order = "With --triples, the columns' order, such as head,tail,relation, or their names."
         holders["columns"] = flags.DEFINE_string("columns", None, order)

@@ -27,11 +27,13 @@ def from_networkx(
     In a list of graphs, `label` may also be an attribute of each whole graph.
     """
     is_list = not isinstance(graph, nx.Graph)
-    members = list(graph) if is_list else [graph]
+    members: list[Any] = list(graph) if is_list else [graph]
     nodes, edges = [], []
     for number, member in enumerate(members):
         shared = {"#graph": number} if is_list else {}
-        whole = {k: v for k, v in member.graph.items() if is_list and k in np.atleast_1d(label)}
+        whole = {
+            k: v for k, v in member.graph.items() if is_list and k in np.atleast_1d(label or ())
+        }
         nodes += [{"#id": str(n), **shared, **whole, **own} for n, own in member.nodes(data=True)]
         edges += [
             {"#source": str(a), "#target": str(b), **shared, **own}

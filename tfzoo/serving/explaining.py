@@ -146,11 +146,11 @@ def _graph_and_ids(
     graph, ids = getattr(data, "graph", data), getattr(data, "ids", None)
     numbers = range(int(graph.node_sets[spec.node_set].total_size))
     rows = numbers if spec.task == "node" else range(int(graph.num_components))
-    has_node_ids = spec.task == "node" and ids is not None
+    names = ids if spec.task == "node" and ids is not None else numbers
     return (
         graph,
         pd.Index(rows if ids is None else ids).astype("str"),
-        ids if has_node_ids else numbers,
+        names,
     )
 
 

@@ -95,7 +95,7 @@ class GraphLoops(tf.keras.Model):
         differently, so that trace could not read its iterator.
         """
         is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
-        is_single = int(self.steps_per_execution.numpy()) == 1
+        is_single = int(self._steps_per_execution.numpy()) == 1
         example = graphs.only_example(dataset) if is_plain and (is_single or steps == 1) else None
         key = (name, repr(dataset.element_spec), is_single)
         function, traced_for = self._functions.get(key, (None, None))

@@ -72,7 +72,7 @@ def write_samples(
             program, seeds, feeds=feeds, artifacts_path=str(inputs / "artifacts")
         )
         key = f"nodes/{edges.source}.{presampled.PART}"
-        parts = sampled | beam.Values() | beam.Partition(_part_of, len(PARTS), key)
+        parts = sampled | beam.Values() | beam.Partition(_part_of, len(PARTS), key)  # type: ignore[arg-type]
         for part, examples in zip(PARTS, parts, strict=True):
             _ = examples | part >> unigraph.WriteTable(
                 f"{folder}/{part}.tfrecord@{shards}", "tfrecord"

@@ -1,7 +1,7 @@
 """Choosing a table's feature columns, and the steps that turn them into states."""
 
 import collections
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ def choose_columns(
 
 
 def encoding_step(
-    piece: Any, layout: SetLayout, fitted_on: Collection[int] | None, **which: str
+    piece: Any, layout: SetLayout, fitted_on: np.ndarray | None, **which: str
 ) -> dict[str, Any]:
     """The "encode_columns" step for a set of the raw graph, fitted on these graphs or on all."""
     kinds = {name: layout.roles[columns[0]] for name, columns in layout.feature_columns().items()}

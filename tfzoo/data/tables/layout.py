@@ -88,6 +88,7 @@ class Tables:
         nodes: "Sources | None",
         edges: Sources,
         known: Mapping[str, Mapping[str, Any]] | None = None,
+        /,
         **chosen: str | None,
     ) -> None:
         if not isinstance(nodes, Mapping):
@@ -134,8 +135,8 @@ class Tables:
             name = self._chosen[role]
             return table.find(name) if is_optional else table.column(name)
         if key in self._known:
-            name = self._known[key].keys.get(role)
-            return name and table.column(name, *usual)
+            before = self._known[key].keys.get(role)
+            return before and table.column(before, *usual)
         return table.find(*usual)
 
     def _layout(self, key: str, keys: Mapping[str, str | None]) -> SetLayout:

@@ -26,7 +26,7 @@ def read_like(
     if "tables" in spec.details:
         tables = Tables(nodes, edges, spec.details["tables"], **columns)
         return tables, tables.graph(separate=spec.task == "graph")[0]
-    tables = Tables(nodes, edges, **columns)
+    tables = Tables(nodes, edges, None, **columns)
     return tables, _as_given(spec, tables)
 
 

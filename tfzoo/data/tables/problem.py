@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from tfzoo.data.base import Data
 from tfzoo.data.collection import graph_data
 from tfzoo.data.edges import edge_data
-from tfzoo.data.links import LinkData, link_data
+from tfzoo.data.links import link_data
 from tfzoo.data.nodes import node_data
 from tfzoo.data.registry import DATASETS, adapt
 from tfzoo.data.splits import Split
@@ -21,7 +21,14 @@ from tfzoo.data.tables.roles import ROLES
 from tfzoo.data.unsupervised import unsupervised_data
 from tfzoo.errors import InputError, check_choice
 
-TASKS = ("node", "graph", "edge", "link", "unsupervised")
+_BUILDERS: dict[str, Callable[..., Data]] = {
+    "node": node_data,
+    "graph": graph_data,
+    "edge": edge_data,
+    "link": link_data,
+    "unsupervised": unsupervised_data,
+}
+TASKS = tuple(_BUILDERS)
 
 
 def from_tables(
@@ -74,129 +81,136 @@ def from_tables(
     """
     check_choice("task", task, (None, *TASKS))
     tables = Tables(
-        nodes, edges, id=id, source=source, target=target, weight=weight, graph=graph_id
+        nodes, edges, None, id=id, source=source, target=target, weight=weight, graph=graph_id
     )
-    everything = {**tables.nodes, **tables.edges}
-    if graph_table is not None:
-        everything["graphs"] = read_table(graph_table, "the graph table")
     if not any(map(len, tables.edges.values())):
         raise InputError(f"{next(iter(tables.edges.values())).name} has no rows.")
-    wanted = _listed(label)
-    home, columns = _find_label(everything, wanted) if wanted else (next(iter(tables.nodes)), [])
-    task = task or _default_task(tables, home, columns)
-    if task in ("node", "graph", "edge") and not columns:
-        raise InputError(f"A {task} task needs the label's column.")
-    if columns and task == "link":
-        raise InputError("A link task takes no label: the edges themselves are what it predicts.")
-    if columns and (task == "edge") != (home in tables.edges):
-        raise InputError(
-            f"The label is in {everything[home].name}, which does not fit a {task} task."
-        )
-
-    edge_features = task == "edge" if edge_features is None else edge_features
-    taken: dict[str, dict[str, str]] = {key: {} for key in everything}
-    for name in _listed(ignore):
-        for key, column in _find_column(everything, name).items():
-            taken[key][column] = "left out (as asked)"
-    forced: dict[str, dict[str, str]] = {key: {} for key in everything}
-    for name, role in (roles or {}).items():
-        check_choice("role", role, ROLES)
-        for key, column in _find_column(everything, name).items():
-            forced[key][column] = role
-
-    labels = parts = None
-    if columns:
-        labelled = everything[home]
-        found = [name for name in labelled.columns if name not in (*columns, *taken[home])]
-        found = [name for name in found if targets.is_split_column(labelled, name)]
-        split = labelled.column(split) if split else next(iter(found), None)
-        taken[home].update({split: "split"} if split else {})
-        if task == "graph":
-            labelled = targets.row_for_each_graph(
-                tables, labelled, [*columns, *filter(None, [split])]
-            )
-        labels = targets.read_labels(labelled, columns, kind)
-        parts = targets.read_split(labelled, split, labels, seed)
-        taken[home].update(dict.fromkeys(columns, f"label ({labels.describe()})"))
-
-    lines = []
-    for key, layout in tables.layouts.items():
-        table = everything[key]
-        for role, column in list(layout.keys.items()):
-            if column in taken[key] and role == "weight":
-                del layout.keys[role]
-            elif column in columns and key == home:
-                raise InputError(
-                    f"{table.name}: {column!r} cannot be both the label and the {role}."
-                )
-        if key in tables.edges and not edge_features:
-            spare = set(table.columns) - {*layout.keys.values(), *taken[key]}
-            taken[key].update(dict.fromkeys(spare, "left out (edge features are off)"))
-        own_labels = labels if key == home and task != "graph" else None
-        lines += features.choose_columns(table, layout, taken[key], forced[key], own_labels)
-        wants_ids = (
-            not layout.roles and "graph" not in layout.keys if node_ids is None else node_ids
-        )
-        if key in tables.nodes and wants_ids:
-            layout.roles[layout.keys["id"]] = "id"
-            lines.append("  each id gets a learned vector")
-
-    graph, _ = tables.graph(separate=task == "graph")
-    steps = _steps(tables, graph, parts if task == "graph" else None, directed, edge_features)
-    layouts = {key: dataclasses.asdict(layout) for key, layout in tables.layouts.items()}
-    spec: dict[str, Any] = {
-        "transforms": tuple(steps),
-        "details": {"tables": layouts, "label": columns},
-    }
-    node_set = home if home in tables.nodes else ends_of(next(iter(tables.edges)))[0]
-    if labels:
-        given = {"kind": labels.kind, "names": labels.names, **spec}
-        if task == "edge":
-            data = edge_data(
-                graph,
-                labels.values,
-                parts if split else None,
-                edge_set=ends_of(home)[1],
-                undirected=not directed,
-                seed=seed,
-                **given,
-            )
-        else:
-            build: Any = {"graph": graph_data, "unsupervised": unsupervised_data}.get(
-                task, node_data
-            )
-            given.update({"node_set": node_set} if task == "node" else {})
-            data = build(graph, labels.values, parts, **given)
-        lines.append(f"{(~labels.known).sum():,} rows have no label, and are left to predict.")
-    elif task == "link":
-        data = link_data(
-            graph,
-            edge_set=ends_of(next(iter(tables.edges)))[1],
-            undirected=not directed,
-            seed=seed,
-            **spec,
-        )
-    else:
-        data = unsupervised_data(graph, seed=seed, **spec)
-    ids = tables.graph_numbers(node_set)[1] if task == "graph" else tables.ids(data.spec.node_set)
-    if isinstance(data, LinkData):
-        target_ids = np.asarray(tables.ids(data.relation.target), object)
-        data = dataclasses.replace(data, target_ids=target_ids)
-    lines.append(f"Edges are {'directed' if directed else 'undirected'}.")
-    data = adapt(
-        dataclasses.replace(data, ids=np.asarray(ids, object), notes=tuple(lines)), **options
-    )
+    reading = _Reading(tables, graph_table, _listed(label), task)
+    reading.overrule(_listed(ignore), roles or {})
+    reading.read_labels(kind, split, seed)
+    edge_features = reading.task == "edge" if edge_features is None else edge_features
+    notes = reading.choose_features(node_ids, edge_features)
+    notes.append(f"Edges are {'directed' if directed else 'undirected'}.")
+    data = reading.build(directed, edge_features, seed)
+    data = adapt(dataclasses.replace(data, notes=tuple(notes)), **options)
     if verbose:
         print(data)
     return data
 
 
+class _Reading:
+    """What has been understood of the tables so far.
+
+    Attributes:
+      home: The table with the label.
+      taken: By table, what the columns that are no features are for.
+    """
+
+    def __init__(
+        self, tables: Tables, graph_table: "Source | None", label: Sequence[str], task: str | None
+    ) -> None:
+        self.tables, self.all = tables, {**tables.nodes, **tables.edges}
+        if graph_table is not None:
+            self.all["graphs"] = read_table(graph_table, "the graph table")
+        self.home, self.columns = (
+            _find_label(self.all, label) if label else (next(iter(tables.nodes)), [])
+        )
+        self.task = task = task or _default_task(tables, self.home, self.columns)
+        if task in ("node", "graph", "edge") and not label:
+            raise InputError(f"A {task} task needs the label's column.")
+        if label and task == "link":
+            raise InputError("A link task takes no label: it predicts the edges themselves.")
+        if label and (task == "edge") != (self.home in tables.edges):
+            raise InputError(
+                f"The label is in {self.all[self.home].name}, which does not fit a {task} task."
+            )
+        self.taken: dict[str, dict[str, str]] = {key: {} for key in self.all}
+        self.forced: dict[str, dict[str, str]] = {key: {} for key in self.all}
+        self.labels: targets.Labels | None = None
+        self.split: Split | None = None
+
+    def overrule(self, ignore: Sequence[str], roles: Mapping[str, str]) -> None:
+        for name in ignore:
+            for key, column in _find_column(self.all, name).items():
+                self.taken[key][column] = "left out (as asked)"
+        for name, role in roles.items():
+            check_choice("role", role, ROLES)
+            for key, column in _find_column(self.all, name).items():
+                self.forced[key][column] = role
+
+    def read_labels(self, kind: str | None, split: str | None, seed: int) -> None:
+        if not self.columns:
+            return
+        table, taken = self.all[self.home], self.taken[self.home]
+        spare = (name for name in table.columns if name not in (*self.columns, *taken))
+        found = (name for name in spare if targets.is_split_column(table, name))
+        split = table.column(split) if split else next(found, None)
+        if self.task == "graph":
+            table = targets.row_for_each_graph(self.tables, table, self.columns + _listed(split))
+        self.labels = targets.read_labels(table, self.columns, kind)
+        # An edge task draws its own split, which keeps a pair's edges together.
+        if split or self.task != "edge":
+            self.split = targets.read_split(table, split, self.labels, seed)
+        taken.update(dict.fromkeys(_listed(split), "split"))
+        taken.update(dict.fromkeys(self.columns, f"label ({self.labels.describe()})"))
+
+    def choose_features(self, node_ids: bool | None, edge_features: bool) -> list[str]:
+        """Gives each layout its roles, and returns the lines that report them."""
+        lines = []
+        for key, layout in self.tables.layouts.items():
+            table, taken = self.all[key], self.taken[key]
+            if layout.keys.get("weight") in taken:
+                del layout.keys["weight"]
+            for role, column in layout.keys.items():
+                if key == self.home and column in self.columns:
+                    raise InputError(
+                        f"{table.name}: {column!r} cannot be the label and the {role}."
+                    )
+            if key in self.tables.edges and not edge_features:
+                spare = set(table.columns) - {*layout.keys.values(), *taken}
+                taken.update(dict.fromkeys(spare, "left out (edge features are off)"))
+            labels = self.labels if key == self.home and self.task != "graph" else None
+            lines += features.choose_columns(table, layout, taken, self.forced[key], labels)
+            is_bare = not layout.roles and "graph" not in layout.keys
+            if key in self.tables.nodes and (is_bare if node_ids is None else node_ids):
+                layout.roles[layout.keys["id"]] = "id"
+                lines.append("  each id gets a learned vector")
+        if self.labels and not self.labels.known.all():
+            lines.append(
+                f"{(~self.labels.known).sum():,} rows have no label, and are left to predict."
+            )
+        return lines
+
+    def build(self, directed: bool, edge_features: bool, seed: int) -> Data:
+        tables, task, labels = self.tables, self.task, self.labels
+        graph, _ = tables.graph(separate=task == "graph")
+        steps = _steps(
+            tables, graph, self.split if task == "graph" else None, directed, edge_features
+        )
+        layouts = {key: dataclasses.asdict(layout) for key, layout in tables.layouts.items()}
+        given: dict[str, Any] = {"transforms": tuple(steps), "seed": seed}
+        given["details"] = {"tables": layouts, "label": self.columns}
+        if labels:
+            given.update(
+                labels=labels.values, split=self.split, kind=labels.kind, names=labels.names
+            )
+        if task == "node":
+            given["node_set"] = self.home
+        elif task in ("edge", "link"):
+            source, name, target = ends_of(self.home if labels else next(iter(tables.edges)))
+            given.update(edge_set=name, undirected=not directed and source == target)
+        data = _BUILDERS[task](graph, **given)
+        kind = data.spec.node_set
+        ids = {"ids": tables.graph_numbers(kind)[1] if task == "graph" else tables.ids(kind)}
+        ids.update({"target_ids": tables.ids(target)} if task == "link" else {})
+        arrays: dict[str, Any] = {key: np.asarray(own, object) for key, own in ids.items()}
+        return dataclasses.replace(data, **arrays)
+
+
 def _listed(names: str | Sequence[str] | None) -> list[str]:
-    return (
-        [str(name) for name in names]
-        if isinstance(names, list | tuple)
-        else [str(names)][: names is not None]
-    )
+    if isinstance(names, list | tuple):
+        return [str(name) for name in names]
+    return [] if names is None else [str(names)]
 
 
 def _find_column(tables: Mapping[str, Table], name: str) -> dict[str, str]:

@@ -178,7 +178,12 @@ def _read_text(path: Path, header: bool) -> tuple[pd.DataFrame, str]:
         raise UnicodeError
     delimiters = ",;\t|" if ".csv" in map(str.lower, path.suffixes) else "\t,;| "
     delimiter, skipped, width = _layout(sample, delimiters, header)
-    options = {"header": None, "dtype": "str", "na_filter": False, "skip_blank_lines": False}
+    options: dict[str, Any] = {
+        "header": None,
+        "dtype": "str",
+        "na_filter": False,
+        "skip_blank_lines": False,
+    }
     options.update(skipinitialspace=True, encoding="utf-8-sig", chunksize=_CHUNK_ROWS)
     with pd.read_csv(
         path, sep=delimiter, skiprows=skipped, names=range(width), **options
