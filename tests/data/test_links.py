@@ -154,3 +154,16 @@ def test_parallel_edges_keep_their_own_features(undirected):
     if undirected:
         turned = {"source": ("nodes", ends[1]), "target": ("nodes", ends[0])}
         assert_close(model(graphs.with_readout(graph, turned)), each, 1e-4)
+
+
+def test_data_options_change_the_task_or_its_settings():
+    links = tfzoo.load_dataset("karate", link={"rounds": 2}, augment="degree")
+    again = tfzoo.data.adapt(links, link={"negatives": 3})
+    assert (links.rounds, again.negatives, again.spec) == (2, 3, links.spec)
+    assert again.labels.sum() == 78
+    walks = tfzoo.data.adapt(tfzoo.load_dataset("karate", unsupervised=True), unsupervised=True)
+    assert walks.probe.names == ("Mr. Hi", "Officer")
+    with pytest.raises(InputError, match="Did you mean 'negatives'"):
+        tfzoo.load_dataset("karate", link={"negative": 2})
+    with pytest.raises(InputError, match="not of a link task"):
+        tfzoo.data.adapt(links, unsupervised=True)

@@ -13,6 +13,7 @@ from tfzoo import InputError, serving
 from tfzoo.data.augmenting import augment
 from tfzoo.data.links import link_data
 from tfzoo.data.pairs import edge_pairs
+from tfzoo.data.unsupervised import unsupervised_data
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.ops.pairs import pair_dots
 from tfzoo.tasks.heads import link
@@ -135,3 +136,17 @@ def test_items_are_recommended_to_users_from_their_tables(tmp_path, monkeypatch)
     flags = ["--edges=user:buys:item=later.csv", "--ids=07", "--k=9", "--output=r.parquet"]
     launch("recommend", "--model=run", *flags)
     assert set(pd.read_parquet("r.parquet")["target"]) == set(offered["target"][1:])
+
+
+@pytest.mark.parametrize(
+    ("make", "policy", "xla"),
+    [(link_data, "mixed_bfloat16", False), (unsupervised_data, "float32", True)],
+)
+def test_pair_tasks_train_in_half_precision_and_under_xla(make, policy, xla):
+    data = make(community_graph())
+    with tfzoo.tasks.precision(policy):
+        model = tfzoo.create_model("gcn", data, units=4, embedding_units=4, dropout=0.0)
+    model.compile(jit_compile=xla)
+    losses = model.fit(data.train, epochs=8, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
+    assert data.score(model, "validation")["auc"] > 0.5

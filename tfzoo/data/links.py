@@ -80,10 +80,11 @@ class LinkData(Data):
 
         # Shares are padded with weightless rows, so that every step has the same shapes.
         size = max(map(len, shares))
-        ends = np.stack([np.resize(share, (size, 2)).T for share in shares])
+        ends = tf.constant(np.stack([np.resize(share, (size, 2)).T for share in shares]))
         weights = np.stack([np.arange(size) < len(share) for share in shares]).astype(np.float32)
         weights = np.concatenate([weights, np.tile(weights, self.negatives) / self.negatives], 1)
-        labels = (np.arange(weights.shape[1]) < size).astype(np.float32)[:, None]
+        labels = tf.cast(np.arange(weights.shape[1])[:, None] < size, tf.float32)
+        weights = tf.constant(weights)
 
         def example(number: tf.Tensor, seed: tf.Tensor) -> tuple:
             both = (
@@ -245,7 +246,11 @@ def _chooser(choices: Sequence[tfgnn.GraphTensor]) -> Callable[[tf.Tensor], tfgn
 
 
 def _as_links(data: Data, options: bool | Mapping[str, Any]) -> Data:
-    return retasked(data, link_data, "link", options)
+    if not isinstance(data, LinkData):
+        return retasked(data, link_data, "link", options)
+    relation: Any = {"edge_set": data.relation.edge_set, "undirected": data.relation.undirected}
+    result: Any = retasked(data, functools.partial(link_data, **relation), "link", options)
+    return dataclasses.replace(result, target_ids=data.target_ids)
 
 
 ADAPTERS["link"] = Adapter(_as_links, stage=0)

@@ -14,6 +14,8 @@ from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.graphs import Target
 from tfzoo.tasks.heads.pairs import Relation
 
+_BOTH_WAYS = {"name": "undirected"}
+
 
 def edge_pairs(graph: tfgnn.GraphTensor, edge_set: str) -> np.ndarray:
     """`[edges, 2]` sources and targets."""
@@ -63,13 +65,13 @@ def pair_spec(
 ) -> graphs.DataSpec:
     """The `DataSpec` with these further fields, and the relation among its details."""
     details = {**spec.get("details", {}), "relation": dataclasses.asdict(relation)}
-    steps, both_ways = tuple(spec.get("transforms", ())), {"name": "undirected"}
+    steps = tuple(spec.get("transforms", ()))
     if (
         relation.undirected
-        and both_ways not in steps
+        and _BOTH_WAYS not in steps
         and not _is_symmetric(graph, relation.edge_set)
     ):
-        steps += (both_ways,)
+        steps += (_BOTH_WAYS,)
     fields = {**spec, "node_set": relation.source, "details": details, "transforms": steps}
     return graphs.DataSpec(graphs.schema_of(graph), task, target, **fields)
 
@@ -119,7 +121,7 @@ def retasked(
             f"data.{name} needs the data of a node task, not of a {data.spec.task} task."
         )
     kept = {key: getattr(data.spec, key) for key in ("transforms", "details", "credit")}
-    if name == "link" and {"name": "undirected"} in data.spec.transforms:
+    if (data.spec.task, name) == ("node", "link") and _BOTH_WAYS in data.spec.transforms:
         options = {"undirected": True, **options}
     result = make(getattr(data, "whole_graph", data.graph), **options, **kept, **more)
     has_same_nodes = result.spec.node_set == data.spec.node_set

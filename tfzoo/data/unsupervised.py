@@ -13,7 +13,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.base import Data
 from tfzoo.data.embeddings import embedding_frame, linear_probe, node_names
-from tfzoo.data.nodes import NodeData, node_data
+from tfzoo.data.nodes import node_data
 from tfzoo.data.pairs import drawn, edge_pairs, retasked
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.splits import Split, random_split
@@ -56,19 +56,20 @@ class UnsupervisedData(Data):
         # Rows without any edge would leave nothing to judge an epoch by.
         starts = (starts if len(starts) else np.flatnonzero(walker.degree)).astype(np.int32)
         nearby, drawn_from = self.walks * self.walk_length, tf.constant(starts.repeat(self.walks))
-        source = starts.repeat(nearby + self.negatives)
-        labels = np.tile(np.arange(nearby + self.negatives) < nearby, len(starts))[:, None]
+        source = tf.constant(starts.repeat(nearby + self.negatives))
+        is_nearby = np.tile(np.arange(nearby + self.negatives) < nearby, len(starts))
+        labels, own = tf.cast(is_nearby[:, None], tf.float32), tf.constant(starts[:, None])
 
         def example(_: Any, seed: tf.Tensor) -> tuple:
             visited = tf.reshape(walker.walk(drawn_from, self.walk_length, seed), [-1, nearby])
             noise = walker.noise([len(starts), self.negatives], seed + 1)
-            counts = tf.cast(visited != starts[:, None], tf.float32)
+            counts = tf.cast(visited != own, tf.float32)
             # A start's positive pairs share its Q negatives, so each of those counts for all.
             shared = tf.tile(tf.reduce_sum(counts, axis=1, keepdims=True), [1, self.negatives])
-            target = tf.reshape(tf.concat([visited, noise], axis=1), [len(source)])
+            target = tf.reshape(tf.concat([visited, noise], axis=1), source.shape)
             asked = graphs.with_readout(graph, {SOURCE: (nodes, source), TARGET: (nodes, target)})
-            weights = tf.reshape(tf.concat([counts, shared], axis=1), [len(source)])
-            return asked, labels.astype(np.float32), weights
+            weights = tf.reshape(tf.concat([counts, shared], axis=1), source.shape)
+            return asked, labels, weights
 
         return drawn(example, 1) if training else graphs.full_batch(example(0, tf.constant([0, 0])))
 
@@ -145,12 +146,14 @@ def unsupervised_data(
 
 def _with_probe(data: UnsupervisedData, labelled: Data) -> UnsupervisedData:
     fields = {key: getattr(labelled, key) for key in ("labels", "split", "folds")}
-    return dataclasses.replace(data, probe=labelled.spec.target, **fields)
+    return dataclasses.replace(
+        data, probe=getattr(labelled, "probe", labelled.spec.target), **fields
+    )
 
 
 def _as_unsupervised(data: Data, options: bool | Mapping[str, Any]) -> Data:
     result = retasked(data, unsupervised_data, "unsupervised", options)
-    if isinstance(data, NodeData) and isinstance(result, UnsupervisedData):
+    if isinstance(result, UnsupervisedData):
         return _with_probe(result, data)
     return result
 

@@ -13,6 +13,7 @@ from tfzoo.errors import InputError, check_at_least, check_choice, check_rate
 from tfzoo.graphs import features
 from tfzoo.graphs.paths import SimpleGraph, sets_within, within_limit
 from tfzoo.graphs.preprocessing import transform
+from tfzoo.graphs.readout import IS_VIRTUAL
 from tfzoo.graphs.structure import adjacency, graph_count, graph_ids, ordinary
 
 # A node feature, `[nodes]`: the number that `one_hot_id` knows a node by.
@@ -70,8 +71,9 @@ def one_hot_id(graph: tfgnn.GraphTensor, size: int, node_set: str) -> tfgnn.Grap
             f"needs that number as the feature {NODE_ID!r}."
         )
     ids, count = ops.in_range(nodes[NODE_ID], size, f"A {NODE_ID}"), features.size(nodes)
+    is_virtual = tf.cast(nodes.features.get(IS_VIRTUAL, 0), tf.float32)
     indices, shape = ops.Adjacency(ids, tf.range(count), size, count).matrix()
-    added = tf.SparseTensor(indices, tf.ones([count]), shape)
+    added = tf.SparseTensor(indices, tf.ones([count]) - is_virtual, shape)
     added.set_shape([ids.shape[0], size])
     return with_columns(graph, node_set, added)
 

@@ -255,4 +255,9 @@ class _EdgeDropout:
             )
             fewer = dataclasses.replace(edges, source=source, target=target)
             self._done[edges] = {"adjacency": fewer, "weight": weight, "edge": edge}
+            if inputs.degrees:
+                # The whole graph's degrees shrink as the sample's own would.
+                left, (receiving, loops, sending) = 1 - self._rate, inputs.degrees
+                sending = None if sending is None else left * sending
+                self._done[edges]["degrees"] = ops.Degrees(left * receiving, loops, sending)
         return dataclasses.replace(inputs, **self._done[edges])

@@ -5,7 +5,6 @@ import gc
 import itertools
 import math
 import os
-import re
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,7 +18,7 @@ from ml_collections import ConfigDict
 from tfzoo import data as datasets
 from tfzoo import tasks
 from tfzoo.data.tables.writing import write_table
-from tfzoo.errors import InputError, check_at_least, check_choice
+from tfzoo.errors import InputError, check_at_least, check_choice, plain_message
 from tfzoo.tasks import objectives
 from tfzoo.training import fitting, reporting
 from tfzoo.training import workdir as files
@@ -36,8 +35,6 @@ _ATTEMPTS = 3
 _HOPELESS = 8
 # How often to ask Optuna for a point that has not been tried.
 _REDRAWS = 20
-# What Keras adds to an error that passes through a layer.
-_LAYER_NOTES = re.compile(r"(?s)^.*when calling layer[^\n]*\n\n|\n\nCall arguments received.*")
 
 PathLike = str | os.PathLike[str]
 # JSON: "params" as Optuna sees them, "validation" metrics, a "score" to maximise, or an "error".
@@ -172,7 +169,7 @@ class _Judge:
                 model = fitting.fit_model(config, data, self.seed + run)
                 scores.append(data.score(model, "validation"))
         except (InputError, tf.errors.ResourceExhaustedError) as error:
-            return _failure(" ".join(_LAYER_NOTES.sub("", str(error)).split()))
+            return _failure(" ".join(plain_message(error).split()))
         finally:
             # Each model's traces would otherwise stay until the process ends.
             gc.collect()
