@@ -14,7 +14,7 @@ REPORT = {
 def get_config() -> ConfigDict:
     return recipe(
         data={"name": "proteins", "attributes": False, "batch_size": 128},
-        model={"name": "diffpool", "units": 32, "clusters": [16, 4], "head_dropout": 0.5},
+        model={"name": "diffpool", "units": 32, "clusters": [10], "head_dropout": 0.5},
         train={
             "epochs": 40,
             "learning_rate": 0.003,

@@ -7,6 +7,7 @@ from tfzoo.training import recipe
 REPORT = {
     "metric": "auc",
     "protocol": "DeepChem's scaffold split",
+    "runs": 3,
     "published": "63 (GCN) and 68 (GAT), DGL-LifeSci",
 }
 

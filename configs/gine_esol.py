@@ -14,6 +14,12 @@ REPORT = {
 def get_config() -> ConfigDict:
     return recipe(
         data={"name": "esol", "batch_size": 64},
-        model={"name": "gine", "units": 64, "depth": 3},
-        train={"epochs": 100, "learning_rate": 0.003, "schedule": "cosine", "threads": 1},
+        model={"name": "gine", "units": 64, "depth": 2, "norm": None, "dropout": 0.1},
+        train={
+            "epochs": 100,
+            "learning_rate": 0.006,
+            "weight_decay": 0.0003,
+            "schedule": "cosine",
+            "threads": 1,
+        },
     )

@@ -30,14 +30,14 @@ def test_a_molecule_is_its_heavy_atoms_and_bonds():
     pairs = np.c_[edges.adjacency.source, edges.adjacency.target][:4].tolist()
     assert pairs == [[1, 0], [0, 1], [2, 1], [1, 2]]
     assert states(graph, "edges")[:5, :4].argmax(axis=1).tolist() == [0, 0, 1, 1, 3]
-    assert states(graph).shape == (11, 48)
+    assert states(graph).shape == (11, 56)
     assert len(np.unique(states(graph), axis=0)) == 6
 
 
 def test_the_spelling_of_a_molecule_changes_no_feature():
     one, other = map(from_smiles, ["N[C@@H](C)/C=C/C(=O)O", "OC(=O)/C=C/[C@H](C)N"])
     for name in ("nodes", "edges"):
-        assert sorted(states(one, name).tolist()) == sorted(states(other, name).tolist())
+        assert_close(*(sorted(states(graph, name).round(5).tolist()) for graph in (one, other)))
 
 
 def test_scaffolds_go_by_falling_size_and_then_from_the_end():

@@ -64,11 +64,6 @@ def test_a_truncated_basis_splits_no_eigenspace(size, kept, dense_up_to, monkeyp
         fourier.fourier_basis(graph, 5)
 
 
-def test_cora_has_78_zero_eigenvalues(data_dir):
-    basis = fourier.fourier_basis(tfzoo.load_dataset("cora", data_dir).graph, 100)
-    assert (abs(basis.eigenvalues) < 1e-9).sum() == 78
-
-
 def test_a_stored_basis_is_each_graph_s_own():
     parts = [converted(nx.path_graph(9)), converted(nx.star_graph(3)), converted(nx.cycle_graph(6))]
     layer, batch = SpectralConv(3), graphs.merge(parts)

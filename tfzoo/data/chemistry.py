@@ -1,6 +1,7 @@
 """Molecules as graphs, through RDKit."""
 
 import dataclasses
+import functools
 import importlib
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -24,8 +25,8 @@ _ELEMENT = {symbol: number for number, symbol in enumerate(_SYMBOLS.split())}
 # RDKit's numbers for sp, sp2 and sp3; for single, double, triple and aromatic; for Z and E.
 _ORBITALS, _BOND_TYPE, _STEREO = {2: 0, 3: 1, 4: 2}, {1: 0, 2: 1, 3: 2, 12: 3}, {2: 0, 3: 1}
 
-# How many columns each code of `_atom` and `_bond` sets one of. A code of -1 sets none.
-_ATOM_WIDTHS = (len(_ELEMENT) + 1, 6, 5, 5, 4, 1, 1, 1)
+# How many columns each code of `_atom` and `_bond` sets one of. A code outside sets none.
+_ATOM_WIDTHS = (len(_ELEMENT) + 1, 6, 5, 5, 4, 1, 1, 1, 4)
 _BOND_WIDTHS = (4, 2, 1, 1)
 
 
@@ -53,17 +54,18 @@ def rdkit(module: str) -> Any:
 
 
 def read_smiles(smiles: Iterable[str], *, scaffolds: bool = False) -> Molecules:
-    """Heavy atoms with 48 columns each, and bonds with 8.
+    """Heavy atoms with 56 columns each, and bonds with 8.
 
-    Atoms have their element, degree, charge, hydrogens, hybridisation, and whether they are
-    aromatic, in a ring or a marked stereocentre. Bonds have their type, E or Z, and whether they
-    are conjugated or in a ring. None of these depends on how the string orders the atoms.
+    Atoms have their element, degree, charge, hydrogens, hybridisation and smallest ring, whether
+    they are aromatic, in a ring or a marked stereocentre, and their parts of four additive
+    descriptors. Bonds have their type, E or Z, and whether they are conjugated or in a ring. None
+    of these depends on how the string orders the atoms.
     """
     chem, murcko = rdkit("Chem"), rdkit("Chem.Scaffolds.MurckoScaffold")
-    options = chem.SmilesParserParams()
+    descriptors, options = rdkit("Chem.rdMolDescriptors"), chem.SmilesParserParams()
     # Or else "CC O" would be read as ethane, named O.
     options.parseName = False
-    atoms, bonds, is_parsed, cores = [], [], [], []
+    atoms, shares, bonds, is_parsed, cores = [], [], [], [], []
     with rdkit("rdBase").BlockLogs():
         for text in map(str.strip, [smiles] if isinstance(smiles, str) else smiles):
             is_readable = 0 < len(text) <= MAX_CHARACTERS and text.isascii()
@@ -74,13 +76,15 @@ def read_smiles(smiles: Iterable[str], *, scaffolds: bool = False) -> Molecules:
             # Several times faster than iterating over GetAtoms().
             each_atom = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
             each_bond = map(molecule.GetBondWithIdx, range(molecule.GetNumBonds()))
-            atoms.append(np.array(list(map(_atom, each_atom)), np.int8).reshape(-1, 8))
+            codes = map(functools.partial(_atom, molecule.GetRingInfo()), each_atom)
+            atoms.append(np.array(list(codes), np.int8).reshape(-1, len(_ATOM_WIDTHS)))
+            shares.append(_shares(molecule, descriptors))
             bonds.append(np.array(list(map(_bond, each_bond)), np.int16).reshape(-1, 6))
             if scaffolds:
                 cores.append(murcko.MurckoScaffoldSmiles(mol=molecule, includeChirality=False))
     if not atoms:
         raise InputError(f"RDKit can parse none of the {len(is_parsed):,} SMILES strings.")
-    return Molecules(_merged(atoms, bonds), np.array(is_parsed), cores)
+    return Molecules(_merged(atoms, shares, bonds), np.array(is_parsed), cores)
 
 
 def from_smiles(smiles: str | Sequence[str]) -> tfgnn.GraphTensor:
@@ -93,7 +97,7 @@ def from_smiles(smiles: str | Sequence[str]) -> tfgnn.GraphTensor:
     return molecules.graph
 
 
-def _atom(atom: Any) -> tuple[int, ...]:
+def _atom(rings: Any, atom: Any) -> tuple[int, ...]:
     return (
         _ELEMENT.get(atom.GetSymbol(), len(_ELEMENT)),
         min(atom.GetDegree(), 5),
@@ -103,7 +107,18 @@ def _atom(atom: Any) -> tuple[int, ...]:
         atom.GetIsAromatic() - 1,
         atom.IsInRing() - 1,
         bool(atom.GetChiralTag()) - 1,
+        min(rings.MinAtomRingSize(atom.GetIdx()), 7) - 3,
     )
+
+
+def _shares(molecule: Any, descriptors: Any) -> np.ndarray:
+    """Each atom's part of logP, refractivity, polar surface and surface, in units near one."""
+    columns = (
+        np.reshape(descriptors._CalcCrippenContribs(molecule), (-1, 2)),
+        descriptors._CalcTPSAContribs(molecule),
+        list(descriptors._CalcLabuteASAContribs(molecule)[0]),
+    )
+    return (np.column_stack(columns) / (0.5, 5, 20, 10)).astype(np.float32)
 
 
 def _bond(bond: Any) -> tuple[int, ...]:
@@ -124,12 +139,14 @@ def _one_hot(codes: np.ndarray, widths: Sequence[int]) -> tf.Tensor:
     return tf.cast(np.hstack(columns), tf.float32)
 
 
-def _merged(atoms: list[np.ndarray], bonds: list[np.ndarray]) -> tfgnn.GraphTensor:
+def _merged(
+    atoms: list[np.ndarray], shares: list[np.ndarray], bonds: list[np.ndarray]
+) -> tfgnn.GraphTensor:
     atom_counts, bond_counts = (np.array(list(map(len, each)), np.int32) for each in (atoms, bonds))
     listed = np.concatenate(bonds)
     ends = listed[:, :2] + np.repeat(atom_counts.cumsum() - atom_counts, bond_counts)[:, None]
     whole = graphs.graph(
-        _one_hot(np.concatenate(atoms), _ATOM_WIDTHS),
+        tf.concat([_one_hot(np.concatenate(atoms), _ATOM_WIDTHS), np.concatenate(shares)], axis=1),
         ends.ravel(),
         ends[:, ::-1].ravel(),
         edge_features=_one_hot(listed[:, 2:].repeat(2, axis=0), _BOND_WIDTHS),

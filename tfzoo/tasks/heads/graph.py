@@ -11,6 +11,10 @@ from tfzoo.errors import check_at_least, check_rate
 from tfzoo.layers.pool.readout import Modes, Readout
 from tfzoo.tasks.heads.base import HEADS, Head
 
+# A sum over nodes starts many standard deviations off, and what training leaves of that noise
+# shows on graphs of other sizes.
+_VALUE_SCALE = 0.05
+
 
 class GraphHead(Head):
     """A row for each graph: a readout, the graph's own states if it has any, and dense layers.
@@ -57,7 +61,8 @@ class GraphHead(Head):
             x = tf.concat([x, tf.cast(context[tfgnn.HIDDEN_STATE], x.dtype)], axis=1)
         for linear in self.hidden:
             x = tf.nn.relu(linear(x))
-        return self.last(ops.dropout(x, self.dropout) if training else x)
+        x = self.last(ops.dropout(x, self.dropout) if training else x)
+        return x * _VALUE_SCALE if self.spec.target.kind == "values" else x
 
 
 HEADS["graph"] = GraphHead
