@@ -1,15 +1,17 @@
 """Times tfzoo beside its peers, one process at a time, and prints the table of ratios."""
 
 import argparse
+import contextlib
 import importlib
 import json
 import math
 import pkgutil
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 import numpy as np
 
@@ -17,32 +19,45 @@ from benchmarks import peers, suites, tables
 from benchmarks.row import Row
 
 
-def all_rows() -> list[tuple[str, Row]]:
-    """Each row with the name of its suite."""
-    names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
-    return [
-        (s, row) for s in names for row in importlib.import_module(f"benchmarks.suites.{s}").ROWS
-    ]
+class Workers(contextlib.ExitStack):
+    """The worker processes of one suite. Only one of them runs at a time."""
 
+    def __init__(self, suite: str) -> None:
+        super().__init__()
+        self._suite = suite
+        self._started: dict[tuple, Any] = {}
 
-def best_mode(suite: str, row: Row, library: str, arrays: Path) -> dict | None:
-    """The measurement of a library's fastest mode; None if none of them runs."""
-    best: dict = {"ms": math.inf}
-    for mode in row.modes[library]:
-        arguments = [suite, row.name, library, mode, str(arrays), str(best["ms"])]
-        command = [str(peers.interpreter(library)), "-m", "benchmarks.worker", *arguments]
+    def _ask(self, library: str, mode: str, question: list) -> dict:
         environment = peers.environment(library, mode)
-        done = subprocess.run(
-            command, cwd=peers.ROOT, env=environment, capture_output=True, text=True
-        )
-        if done.returncode:
-            reason = "\n".join(done.stderr.strip().splitlines()[-8:]) or f"status {done.returncode}"
-            print(f"{row.name} {library} {mode}: failed\n{reason}", file=sys.stderr)
-            continue
-        result = {**json.loads(done.stdout.splitlines()[-1]), "mode": mode}
-        print(f"{row.name} {library} {mode}: {result['ms']:.2f} ms", file=sys.stderr)
-        best = min(best, result, key=lambda measured: measured["ms"])
-    return best if "mode" in best else None
+        key = (library, *environment.items())
+        if key not in self._started:
+            command = [
+                str(peers.interpreter(library)),
+                "-m",
+                "benchmarks.worker",
+                self._suite,
+                library,
+            ]
+            pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, "text": True}
+            self._started[key] = self.enter_context(
+                Popen(command, cwd=peers.ROOT, env=environment, **pipes)
+            )
+        worker = self._started[key]
+        print(json.dumps(question), file=worker.stdin, flush=True)
+        return json.loads(worker.stdout.readline() or '{"error": "the library does not import"}')
+
+    def best_mode(self, row: Row, library: str, arrays: Path) -> dict | None:
+        """The measurement of a library's fastest mode; None if none of them runs."""
+        best: dict = {"ms": math.inf}
+        for mode in row.modes[library]:
+            result = {
+                **self._ask(library, mode, [row.name, mode, str(arrays), best["ms"]]),
+                "mode": mode,
+            }
+            outcome = result.get("error") or f"{result['ms']:.2f} ms"
+            print(f"{row.name} {library} {mode}: {outcome}", file=sys.stderr, flush=True)
+            best = min(best, result, key=lambda measured: measured.get("ms", math.inf))
+        return best if "mode" in best else None
 
 
 def main() -> None:
@@ -52,18 +67,18 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="a JSON file for the measurements")
     options = parser.parse_args()
     results: dict[str, dict] = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for suite, row in all_rows():
-            if not re.search(options.rows, row.name):
-                continue
-            arrays = Path(folder) / f"{suite}.{row.arrays.__name__}.npz"
-            if not arrays.exists():
-                np.savez(arrays, allow_pickle=False, **row.arrays())
-            chosen = options.libraries.split(",") if options.libraries else row.modes
-            measured = {k: best_mode(suite, row, k, arrays) for k in row.modes if k in chosen}
-            results[row.name] = {library: result for library, result in measured.items() if result}
-            if options.output:
-                options.output.write_text(json.dumps(results, indent=1) + "\n")
+    for suite in (module.name for module in pkgutil.iter_modules(suites.__path__)):
+        rows = importlib.import_module(f"benchmarks.suites.{suite}").ROWS
+        with tempfile.TemporaryDirectory() as folder, Workers(suite) as workers:
+            for row in (row for row in rows if re.search(options.rows, row.name)):
+                arrays = Path(folder) / f"{row.arrays.__name__}.npz"
+                if not arrays.exists():
+                    np.savez(arrays, allow_pickle=False, **row.arrays())
+                chosen = options.libraries.split(",") if options.libraries else row.modes
+                measured = {k: workers.best_mode(row, k, arrays) for k in row.modes if k in chosen}
+                results[row.name] = {library: own for library, own in measured.items() if own}
+                if options.output:
+                    options.output.write_text(json.dumps(results, indent=1) + "\n")
     print(tables.speed(results))
 
 

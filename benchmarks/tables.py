@@ -34,7 +34,7 @@ def speed(results: Mapping[str, Mapping[str, Any]]) -> str:
         pair += sorted(others, key=lambda result: result["ms"])[:1]
         if len(pair) == 2:
             ratios.append(pair[1]["ms"] / pair[0]["ms"])
-        memory = " / ".join(f"{r['peak_mb'] - r['imported_mb']:,.0f}" for r in pair)
+        memory = " / ".join(f"{r['peak_mb']:,.0f}" for r in pair)
         first = " / ".join(f"{r['first_s']:.1f}" for r in pair)
         lines.append(
             [name, *cells, f"**{ratios[-1]:.2f}**" if len(pair) == 2 else "", memory, first]

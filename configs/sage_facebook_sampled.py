@@ -9,7 +9,7 @@ REPORT = {"metric": "accuracy", "protocol": "random 60 / 20 / 20 %", "published"
 
 def get_config() -> ConfigDict:
     return recipe(
-        data={"name": "facebook", "sampler": {"name": "neighbors", "fanouts": [15, 10]}},
-        model={"name": "sage", "units": 64, "dropout": 0.5, "input_dropout": 0.2},
+        data={"name": "facebook", "sampler": {"name": "neighbors", "fanouts": [15, 10, 5]}},
+        model={"name": "sage", "units": 64, "depth": 3, "input_norm": "l2", "input_dropout": 0.4},
         train={"epochs": 15, "learning_rate": 0.01, "weight_decay": 1e-5},
     )

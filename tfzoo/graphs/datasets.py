@@ -5,6 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
+# Batches in the making at once. Each may hold hundreds of MB.
+AHEAD = 2
+
 
 def lean(dataset: tf.data.Dataset) -> tf.data.Dataset:
     """Turns off tf.data's rewrites and autotuning, which cost more than a simple pipeline."""
@@ -30,7 +33,7 @@ def only_example(dataset: Any) -> tuple | None:
 def mapped(keys: tf.data.Dataset, example: Callable[..., tuple]) -> tf.data.Dataset:
     """`example(*key)` for each of `keys`, made ahead. A worker makes only its own share."""
     function = tf.autograph.experimental.do_not_convert(example)
-    dataset = lean(keys.map(function).prefetch(1))
+    dataset = lean(keys.map(function, num_parallel_calls=AHEAD))
     dataset.tfzoo_keys = keys, function
     return dataset
 

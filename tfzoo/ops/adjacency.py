@@ -74,6 +74,10 @@ class Adjacency:
         """Reduces values on edges to their receivers; zero where there is no edge."""
         return segment.reduce(per_edge, self.target, self.num_targets, reduce, self.is_sorted)
 
+    def at_targets(self, per_receiver: tf.Tensor) -> tf.Tensor:
+        """Each edge's receiver's row."""
+        return segment.gather(per_receiver, self.target, self.is_sorted)
+
     def softmax(self, per_edge: tf.Tensor) -> tf.Tensor:
         """Normalises scores over each receiver's edges."""
         return segment.softmax(per_edge, self.target, self.num_targets, self.is_sorted)

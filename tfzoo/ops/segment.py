@@ -78,16 +78,18 @@ def softmax(
     highest = reduce(tf.stop_gradient(wide), ids, count, "max", is_sorted)
     powers = tf.exp(wide - tf.gather(highest, ids))
     totals = reduce(powers, ids, count, "sum", is_sorted)
-    return tf.cast(powers / gather(totals, ids), scores.dtype)
+    return tf.cast(powers / gather(totals, ids, is_sorted), scores.dtype)
 
 
-def gather(x: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
+def gather(x: tf.Tensor, index: tf.Tensor, is_sorted: bool = False) -> tf.Tensor:
     """`tf.gather` whose gradient is a plain tensor, which other ops take without a warning."""
 
     @custom_gradient
     def gathered(x: tf.Tensor, index: tf.Tensor) -> tuple[tf.Tensor, object]:
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
-            return reduce(tf.convert_to_tensor(upstream), index, tf.shape(x)[0]), None
+            return reduce(
+                tf.convert_to_tensor(upstream), index, tf.shape(x)[0], "sum", is_sorted
+            ), None
 
         return tf.gather(x, index), backward
 

@@ -1,6 +1,7 @@
 """Full-batch node classification with GCN, GraphSAGE and GAT."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 
@@ -55,20 +56,82 @@ def is_sparse(x: np.ndarray) -> bool:
     return bool(np.mean(x[:1000] != 0) < 0.1)
 
 
-_MODES = {
-    "tfzoo": ["default"],
-    "tfgnn": ["graph", "xla"],
-    "pyg": ["csr", "edges", "compiled"],
-    "dgl": ["default"],
-}
+def _dense_features(edges: Arrays, nodes: int, width: int = 64) -> Arrays:
+    x = np.random.default_rng(0).standard_normal((nodes, width), np.float32)
+    return _labelled(edges, x, classes=8, train=nodes // 2)
+
+
+def medium() -> Arrays:
+    """Ten times the small graph."""
+    return _dense_features(graphs.power_law(27_080, 52_780), 27_080)
+
+
+def hubs() -> Arrays:
+    """Three nodes with 100,000 neighbours each."""
+    return _dense_features(graphs.hubs(3, 100_000), 100_003)
+
+
+def grid() -> Arrays:
+    return _dense_features(graphs.grid(250), 250**2)
+
+
+def communities() -> Arrays:
+    return _dense_features(graphs.communities(50_000, 100, 500_000), 50_000)
+
+
+def dense() -> Arrays:
+    """A fifth of all pairs are linked."""
+    return _dense_features(graphs.communities(2000, 1, 450_000), 2000)
+
+
+def _row(
+    model: str,
+    arrays: Callable[[], Arrays],
+    function: str,
+    shape: Shape,
+    repeats: int,
+    label: str = "",
+    **peers: list[str],
+) -> Row:
+    name = f"{model}_{label or arrays.__name__}_{function}"
+    modes = {"tfzoo": ["default"], **peers, "dgl": ["default"]}
+    return Row(name, function, arrays, modes, repeats, {"model": model, "shape": shape})
+
+
+_BOTH = ["csr", "edges"]
+_PLAIN = dataclasses.replace(LARGE, layers=2, units=64)
+_MODELS = ("gcn", "sage", "gat")
+
+
+def _pyg(model: str) -> list[str]:
+    # Only a plain sum gains from the CSR format. On large graphs torch.compile only loses.
+    return ["csr" if model in ("gcn", "sage") else "edges"]
+
 
 ROWS = [
     *(
-        Row(f"{model}_{size.__name__}_{function}", function, size, _MODES, repeats, options)
-        for function in ("step", "predict")
-        for size, shape, repeats in ((small, SMALL, 100), (large, LARGE, 2))
-        for model in ("gcn", "sage", "gat")
-        for options in [{"model": model, "shape": shape}]
+        _row(m, small, "step", SMALL, 60, tfgnn=["graph", "xla"], pyg=["csr", "edges", "compiled"])
+        for m in _MODELS
     ),
-    Row("gcn_cora_training", "training", small, _MODES, 1, {"model": "gcn", "shape": RECIPE}),
+    _row("gcn", small, "training", RECIPE, 1, "cora", tfgnn=["xla"], pyg=_BOTH),
+    *(_row(m, large, "step", LARGE, 2, tfgnn=["xla"], pyg=_pyg(m)) for m in _MODELS),
+    *(_row(m, small, "predict", SMALL, 100, pyg=_BOTH) for m in _MODELS),
+    *(_row(m, large, "predict", LARGE, 2, pyg=_pyg(m)) for m in _MODELS),
+    *(
+        _row("gcn", shape, "step", _PLAIN, 12, pyg=["csr"])
+        for shape in (hubs, grid, communities, dense)
+    ),
+    _row("gat", hubs, "step", _PLAIN, 5, pyg=["edges"]),
+    _row("gcn", medium, "step", dataclasses.replace(_PLAIN, units=16), 20, "width_16", pyg=["csr"]),
+    _row(
+        "gcn",
+        medium,
+        "step",
+        dataclasses.replace(_PLAIN, units=512, layers=3),
+        2,
+        "width_512",
+        pyg=["csr"],
+    ),
+    *(_row(m, medium, "step", _PLAIN, 8, pyg=["edges"]) for m in ("gatv2", "sage_pool")),
+    _row("sage_lstm", medium, "step", _PLAIN, 2),
 ]

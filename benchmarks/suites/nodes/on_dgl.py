@@ -23,15 +23,16 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
 
     def prepare_graph() -> None:
         bare = dgl.graph((arrays["source"], arrays["target"]), num_nodes=nodes, idtype=torch.int32)
-        graph[:] = [bare if model == "sage" else bare.add_self_loop()]
+        graph[:] = [bare if model.startswith("sage") else bare.add_self_loop()]
 
     def make_conv(inputs: int, outputs: int, last: bool) -> torch.nn.Module:
-        if model == "sage":
-            return _Conv(graph, dgl.nn.SAGEConv(inputs, outputs, "mean"))
-        if model == "gat":
+        if model.startswith("sage"):
+            return _Conv(graph, dgl.nn.SAGEConv(inputs, outputs, model[5:] or "mean"))
+        if model.startswith("gat"):
+            layer = dgl.nn.GATv2Conv if model == "gatv2" else dgl.nn.GATConv
             heads, rate = 1 if last else shape.heads, shape.attention_dropout
             options = {"attn_drop": rate, "allow_zero_in_degree": True}
-            return _Conv(graph, dgl.nn.GATConv(inputs, outputs // heads, heads, **options))
+            return _Conv(graph, layer(inputs, outputs // heads, heads, **options))
         projected = inputs == features and is_sparse(arrays["x"])
         conv = dgl.nn.GraphConv(inputs, outputs, weight=not projected, allow_zero_in_degree=True)
         if projected:

@@ -39,7 +39,7 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
         weight = None
         if model == "gcn":
             edges, weight = gcn_norm(edges, num_nodes=nodes)
-        elif model == "gat":
+        elif model.startswith("gat"):
             edges, _ = utils.add_self_loops(edges, num_nodes=nodes)
         if mode == "csr":
             is_sorted = model == "sage"
@@ -52,10 +52,13 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
             conv = nn.GCNConv(inputs, outputs, normalize=False)
         elif model == "sage":
             conv = (_ProjectedSage if outputs < inputs else nn.SAGEConv)(inputs, outputs)
+        elif model == "sage_pool":
+            conv = nn.SAGEConv(inputs, outputs, "max", project=True)
         else:
+            layer = nn.GATv2Conv if model == "gatv2" else nn.GATConv
             heads = 1 if last else shape.heads
             rate = shape.attention_dropout
-            conv = nn.GATConv(inputs, outputs // heads, heads, dropout=rate, add_self_loops=False)
+            conv = layer(inputs, outputs // heads, heads, dropout=rate, add_self_loops=False)
         return _Bound(conv, graph)
 
     network = Network(arrays, shape, model, make_conv)

@@ -20,7 +20,8 @@ def _build(arrays: Arrays, model: str, shape: Shape) -> tuple[Any, Any]:
     )
     attention = {"heads": shape.heads, "attention_dropout": shape.attention_dropout}
     options = {"dropout": shape.dropout, "input_dropout": shape.input_dropout}
-    options.update(attention if model == "gat" else {})
+    options.update(attention if model.startswith("gat") else {})
+    options.update({"aggregator_units": shape.units} if model.startswith("sage_") else {})
     return data, tfzoo.create_model(model, data, units=shape.units, depth=shape.layers, **options)
 
 

@@ -21,7 +21,7 @@ class Network(torch.nn.Module):
         x = torch.from_numpy(arrays["x"])
         self.x = x.to_sparse_csr() if is_sparse(arrays["x"]) else x
         self.shape = shape
-        self.activation = functional.elu if model == "gat" else functional.relu
+        self.activation = functional.elu if model.startswith("gat") else functional.relu
         widths = [x.shape[1], *[shape.units] * (shape.layers - 1), int(arrays["labels"].max()) + 1]
         self.convs = torch.nn.ModuleList(
             make_conv(inputs, outputs, depth == shape.layers - 1)

@@ -119,6 +119,14 @@ class AttentiveConv(Conv):
         """`[nodes, heads, head_units]`."""
         return tf.reshape(ops.linear(x, kernel), [-1, self.heads, self.head_units])
 
+    def head_blocks(self, vectors: tf.Tensor) -> tf.Tensor:
+        """`[head_units, heads]` as a block-diagonal `[heads * head_units, heads]`.
+
+        One product with that is faster than a dot product, or a broadcast, for each head.
+        """
+        same_head = tf.eye(self.heads, dtype=vectors.dtype)[:, None, :]
+        return tf.reshape(same_head * vectors, [self.heads * self.head_units, self.heads])
+
     def join_heads(self, x: tf.Tensor) -> tf.Tensor:
         """The inverse shape of `project`."""
         if self.concat or self.heads == 1:

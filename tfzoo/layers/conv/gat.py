@@ -36,11 +36,8 @@ class GATConv(AttentiveConv):
         return sent, self._score(sent, [for_sender]), self._score(own, [for_receiver])
 
     def _score(self, x: tf.Tensor, vectors: list[tf.Tensor]) -> tf.Tensor:
-        # One product with block-diagonal matrices is faster than a dot product for each head.
-        flat = self.heads * self.head_units
-        same_head = tf.eye(self.heads, dtype=x.dtype)[:, None, :]
-        blocks = [tf.reshape(same_head * vector, [flat, self.heads]) for vector in vectors]
-        return tf.matmul(tf.reshape(x, [-1, flat]), tf.concat(blocks, axis=1))
+        blocks = tf.concat([self.head_blocks(vector) for vector in vectors], axis=1)
+        return tf.matmul(tf.reshape(x, [-1, self.heads * self.head_units]), blocks)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         edges, mask = self.attended_edges(inputs)

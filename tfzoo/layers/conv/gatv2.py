@@ -26,23 +26,25 @@ class GATv2Conv(AttentiveConv):
     def _weights(
         self, sent: tf.Tensor, inputs: Neighborhood, edges: ops.Adjacency, mask: tf.Tensor | None
     ) -> tf.Tensor:
-        own = self.project(self.receiver_states(inputs), self.receiver_kernel)
-        hidden = tf.nn.leaky_relu(sent + ops.gather(own, edges.target), self.slope)
-        vectors = tf.transpose(tf.cast(self.attention_kernel, hidden.dtype))
-        return ops.masked_softmax(tf.reduce_sum(hidden * vectors, axis=-1), edges, mask)
+        own = ops.linear(self.receiver_states(inputs), self.receiver_kernel)
+        hidden = tf.nn.leaky_relu(sent + edges.at_targets(own), self.slope)
+        vectors = self.head_blocks(tf.cast(self.attention_kernel, hidden.dtype))
+        return ops.masked_softmax(tf.matmul(hidden, vectors), edges, mask)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         unsorted, mask = self.attended_edges(inputs)
         edges, mask = unsorted.sorted(), None if mask is None else unsorted.sort(mask)
-        sent = ops.gather(self.project(inputs.sender, self.kernel), edges.source)
+        sent = ops.gather(ops.linear(inputs.sender, self.kernel), edges.source)
         weights = self._weights(sent, inputs, edges, mask)
         weights = ops.dropout(weights, self.attention_dropout if training else 0.0)
-        return self.join_heads(edges.pool(sent * weights[:, :, None]))
+        ones = self.head_blocks(tf.ones([self.head_units, self.heads], sent.dtype))
+        pooled = edges.pool(sent * tf.matmul(weights, ones, transpose_b=True))
+        return self.join_heads(tf.reshape(pooled, [-1, self.heads, self.head_units]))
 
     def edge_weights(
         self, inputs: Neighborhood, edges: ops.Adjacency, mask: tf.Tensor | None
     ) -> tf.Tensor:
-        sent = ops.gather(self.project(inputs.sender, self.kernel), edges.source)
+        sent = ops.gather(ops.linear(inputs.sender, self.kernel), edges.source)
         return self._weights(sent, inputs, edges, mask)
 
 

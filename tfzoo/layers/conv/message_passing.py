@@ -26,7 +26,7 @@ class Edges:
     def receiver(self) -> tf.Tensor:
         """`[edges, width]`."""
         receiver = _required(self._inputs.receiver, "states on the receivers")
-        return ops.gather(ops.to_dense(receiver), self.adjacency.target)
+        return self.adjacency.at_targets(ops.to_dense(receiver))
 
     @functools.cached_property
     def features(self) -> tf.Tensor:
