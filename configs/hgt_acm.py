@@ -4,7 +4,12 @@ from ml_collections import ConfigDict
 
 from tfzoo.training import recipe
 
-REPORT = {"metric": "macro_f1", "protocol": "HeCo's split, 20 labels a class", "published": ""}
+REPORT = {
+    "metric": "macro_f1",
+    "protocol": "HeCo's split, 20 labels a class",
+    "published": "",
+    "runs": 5,
+}
 
 
 def get_config() -> ConfigDict:

@@ -97,6 +97,13 @@ def test_weights_only_for_the_pairs_that_occur_change_no_result():
     assert_close(small(data.graph), whole(data.graph))
 
 
+def test_sampling_every_neighbour_gives_the_whole_graphs_result():
+    data = numbered_relations_problem()
+    model = tfzoo.create_model("rgcn", data, units=4)
+    sampled = tfzoo.data.adapt(data, sampler={"fanouts": [99, 99], "batch_size": 5})
+    assert_close(model.predict(sampled.test), model.predict(data.test))
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_builds_from_a_schema_file(name, tmp_path):
     (tmp_path / "schema.pbtxt").write_text(SCHEMA)

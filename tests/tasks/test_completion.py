@@ -102,11 +102,18 @@ def test_it_learns_against_a_few_negatives():
     assert data.score(model, "test")["mrr"] > 0.5 > guess["mrr"]
 
 
+def test_xla_ranks_alike(data):
+    model = tfzoo.create_model("rgcn", data, units=4)
+    expected = data.score(model, "test")
+    model.compile(jit_compile=True)
+    assert data.score(model, "test") == pytest.approx(expected, 1e-4)
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("triples")
     pd.DataFrame(facts()[:, [0, 2, 1]]).to_csv(folder / "facts.csv", header=False, index=False)
-    flags = ["--config.data.columns=head,tail,relation", "--config.train.epochs=2"]
+    flags = ["--columns=head,tail,relation", "--config.train.epochs=2"]
     launch("train", f"--triples={folder}/facts.csv", f"--workdir={folder}/run", *flags)
     return folder / "run"
 

@@ -64,10 +64,9 @@ def relational_mean(
 @per_trace
 def valid_relations(relation: tf.Tensor, relations: int) -> tf.Tensor:
     """The numbers as int32, checked to be in [0, relations)."""
-    lowest, highest = tf.reduce_min(relation), tf.reduce_max(relation)
-    message = "A relation is out of range. Lowest, highest, number of relations:"
-    is_valid = (lowest >= 0) & (highest < relations)
-    return tf.cast(checked(relation, is_valid, message, lowest, highest, relations), tf.int32)
+    is_valid = tf.reduce_all((relation >= 0) & (relation < relations))
+    message = f"A relation is out of range: there are {relations}, numbered from 0."
+    return tf.cast(checked(relation, is_valid, message), tf.int32)
 
 
 def _through_every_matrix(
