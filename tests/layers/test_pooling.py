@@ -13,7 +13,7 @@ from tests.layers.cases import cases, random_case, softmax
 from tests.layers.formulas.gcn import gcn
 from tests.support import assert_close
 from tfzoo import graphs, ops
-from tfzoo.layers import JumpingKnowledge
+from tfzoo.layers import GINConv, JumpingKnowledge
 from tfzoo.layers.pool.diffpool import DiffPool
 from tfzoo.layers.pool.readout import Readout
 from tfzoo.layers.pool.sagpool import SAGPool
@@ -231,6 +231,17 @@ def test_the_fused_batch_norm_equals_the_masked_one(rows):
         results.append([*outputs, *tape.gradient(loss, [x, gamma, beta])])
     for pair in zip(*results, strict=True):
         assert_close(*pair, 1e-3)
+
+
+@pytest.mark.parametrize("receivers", [None, 4])
+def test_gin_s_folded_norms_equal_those_of_its_only_batch(receivers):
+    layer = GINConv(4, mlp_norm="batch", output_norm="batch", dtype="float64")
+    graph = random_case(0, receivers=receivers).graph()
+    layer(graph)
+    for weight in layer.trainable_weights:
+        weight.assign(tf.random.normal(weight.shape, dtype=tf.float64))
+    in_training = layer(graph, training=True)
+    assert_close(layer(graph), in_training, 1e-9)
 
 
 @pytest.mark.parametrize(

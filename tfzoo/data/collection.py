@@ -23,7 +23,20 @@ _ANSWERED_AT_ONCE = 1024
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class GraphData(Data):
+class BatchedData(Data):
+    """Many graphs, which come in shuffled batches."""
+
+    def __post_init__(self) -> None:
+        check_at_least(1, batch_size=self.batch_size)
+
+    @property
+    def train(self) -> tf.data.Dataset:
+        """Made anew, so that its order follows from the latest `set_random_seed`."""
+        return self.examples(self.split.train, training=True)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GraphData(BatchedData):
     """Each step is a batch of at most `batch_size` graphs.
 
     For training, the graphs are ranked by size and each run of similar ones is dealt out at
@@ -35,14 +48,6 @@ class GraphData(Data):
     """
 
     padded: bool = False
-
-    def __post_init__(self) -> None:
-        check_at_least(1, batch_size=self.batch_size)
-
-    @property
-    def train(self) -> tf.data.Dataset:
-        """Made anew, so that its order follows from the latest `set_random_seed`."""
-        return self.examples(self.split.train, training=True)
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         assert self.batch_size
@@ -57,12 +62,12 @@ class GraphData(Data):
         else:
             table = _filled(rows, self.batch_size)
             batches = tf.data.Dataset.from_tensor_slices(table)
-        examples = batches.map(self._example)
-        if self.padded:
-            examples = examples.map(functools.partial(_padded, self._limits(table, training)))
-        return graphs.lean(
-            examples.apply(tf.data.experimental.assert_cardinality(count)).prefetch(2)
-        )
+        keys = tf.data.Dataset.zip((batches,)).apply(tf.data.experimental.assert_cardinality(count))
+        example = self._example
+        if not self.padded:
+            return graphs.mapped(keys, lambda places: example(places))
+        limits = self._limits(table, training)
+        return graphs.mapped(keys, lambda places: _padded(limits, *example(places)))
 
     @functools.cached_property
     def _example(self) -> Callable[[tf.Tensor], tuple]:
@@ -103,7 +108,6 @@ def _dealt(table: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     return tf.transpose(tf.gather(table, tf.argsort(draws), batch_dims=1))
 
 
-@tf.autograph.experimental.do_not_convert
 def _padded(limits: tfgnn.SizeConstraints, graph: tfgnn.GraphTensor, *rows: tf.Tensor) -> tuple:
     count = limits.total_num_components
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
-from google.protobuf import text_format
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError
@@ -60,14 +59,11 @@ def read_schema(path: str | os.PathLike[str] | None, files: Sequence[str]) -> tf
     chosen = Path(path).expanduser() if path else next(filter(Path.is_file, beside), beside[0])
     if not chosen.is_file():
         raise InputError(f"The schema {chosen} does not exist: name it with the option schema.")
+    schema = graphs.read_schema(chosen)
     try:
-        schema = tfgnn.parse_schema(chosen.read_text(encoding="utf-8-sig"))
         tfgnn.create_graph_spec_from_schema_pb(schema)
-    except (text_format.ParseError, ValueError, TypeError) as error:
-        raise InputError(f"{chosen} is no graph schema: {error}") from error
-    for name, edges in schema.edge_sets.items():
-        if not {edges.source, edges.target} <= schema.node_sets.keys():
-            raise InputError(f"{chosen}: the edge set {name!r} ends in no node set of the schema.")
+    except (ValueError, TypeError) as error:
+        raise InputError(f"TF-GNN cannot parse records with {chosen}: {error}") from error
     return schema
 
 

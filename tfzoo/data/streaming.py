@@ -11,9 +11,9 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.base import Data
+from tfzoo.data.collection import BatchedData
 from tfzoo.data.labels import with_weights
-from tfzoo.errors import InputError, check_at_least
+from tfzoo.errors import InputError
 
 # Serialized records -> their raw graphs, merged and without labels.
 Parser = Callable[[tf.Tensor], tfgnn.GraphTensor]
@@ -107,19 +107,11 @@ def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StreamedData(Data):
+class StreamedData(BatchedData):
     """One record for each row of `labels`. `graph` is only a sample of the training records."""
 
     shards: Shards
     parse: Parser
-
-    def __post_init__(self) -> None:
-        check_at_least(1, batch_size=self.batch_size)
-
-    @property
-    def train(self) -> tf.data.Dataset:
-        """Made anew, so that its order follows from the latest `set_random_seed`."""
-        return self.examples(self.split.train, training=True)
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         assert self.batch_size
@@ -141,10 +133,7 @@ class StreamedData(Data):
         count = -(-len(rows) // self.batch_size)
         size = -(-len(rows) // count) if training and count else self.batch_size
         batches = self.shards.records(rows, training and count > 0).batch(size)
-        examples = batches.map(_plain(example), num_parallel_calls=2, deterministic=True)
-        return graphs.lean(
-            examples.apply(tf.data.experimental.assert_cardinality(count)).prefetch(2)
-        )
+        return graphs.mapped(batches.apply(tf.data.experimental.assert_cardinality(count)), example)
 
     def without_edges(self) -> "StreamedData":
         raise InputError("A baseline without edges needs graphs in memory: train the model mlp.")

@@ -44,8 +44,8 @@ class BatchNorm(Layer):
     ) -> tf.Tensor:
         wide = ops.segment.widened(x)
         if not (training and self.trainable):
-            scale = self.gamma * tf.math.rsqrt(self.variance + _EPSILON)
-            return tf.cast(tf.nn.bias_add(wide * scale, self.beta - self.mean * scale), x.dtype)
+            scale, shift = self.affine()
+            return tf.cast(tf.nn.bias_add(wide * scale, shift), x.dtype)
         result, mean, variance = ops.batch_norm(wide, self.gamma, self.beta, is_real, _EPSILON)
         replicas = tf.distribute.get_replica_context()
         if replicas and replicas.num_replicas_in_sync > 1:
@@ -55,6 +55,11 @@ class BatchNorm(Layer):
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
         return tf.cast(result, x.dtype)
+
+    def affine(self) -> tuple[tf.Tensor, tf.Tensor]:
+        """The scale and shift that it is at inference, which a matrix before it can take over."""
+        scale = self.gamma * tf.math.rsqrt(self.variance + _EPSILON)
+        return scale, self.beta - self.mean * scale
 
 
 class LayerNorm(Layer):

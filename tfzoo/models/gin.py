@@ -51,11 +51,15 @@ class GIN(layers.Layer):
         check_rate(dropout=dropout)
         policy, self.dropout = self.dtype_policy, dropout
         # Batch normalisation would subtract a bias again.
-        options = {"mlp_norm": norm, "use_bias": norm != "batch", **(conv_options or {})}
+        options: dict[str, Any] = {
+            "mlp_norm": norm,
+            "output_norm": norm,
+            "use_bias": norm != "batch",
+        }
+        options.update(conv_options or {})
         self.convs = [
             layers.CONVS[conv].create(units, **options, dtype=policy) for _ in range(depth)
         ]
-        self.norms = [layers.make_norm(norm, policy) for _ in range(depth) if norm]
         self.output_linear = layers.Linear(output_units, dtype=policy) if output_units else None
         read_out = 0 if output_units else {None: 1, "concat": depth + 1}.get(jump, depth)
         self.readouts = [Readout(readout, dtype=policy) for _ in range(read_out)]
@@ -70,10 +74,7 @@ class GIN(layers.Layer):
             x = ops.dropout(states[-1], self.dropout) if training and depth else states[-1]
             # Readouts need every node; a node's own result needs only those that reach it.
             reached = inputs.with_states(x, None if self.readouts else len(self.convs) - depth - 1)
-            x = conv.apply(reached, training)
-            if self.norms:
-                x = self.norms[depth](x, reached.is_real, training=training)
-            states.append(tf.nn.relu(x))
+            states.append(tf.nn.relu(conv.apply(reached, training)))
 
         x = states[-1]
         if self.output_linear:

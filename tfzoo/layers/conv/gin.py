@@ -9,7 +9,7 @@ from tfzoo import ops
 from tfzoo.errors import check_at_least, check_choice
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
 from tfzoo.layers.dense import Activation, get_activation
-from tfzoo.layers.norm import make_norm
+from tfzoo.layers.norm import BatchNorm, make_norm
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 
@@ -29,6 +29,7 @@ class GINConv(Conv):
       mlp_units: The width between them; `units` by default.
       mlp_norm: "batch" or "layer", between them.
       mlp_activation: Between them.
+      output_norm: "batch" or "layer", after the last of them.
       **kwargs: See `Conv`.
     """
 
@@ -43,6 +44,7 @@ class GINConv(Conv):
         mlp_units: int | None = None,
         mlp_norm: str | None = None,
         mlp_activation: Activation = "relu",
+        output_norm: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(units, **kwargs)
@@ -54,7 +56,10 @@ class GINConv(Conv):
         self.mlp_activation = get_activation(mlp_activation)
         self._hidden = (hidden,) * (mlp_depth - 1)
         self._has_biases = self.use_bias and mlp_norm != "batch"
-        self.norms = [make_norm(mlp_norm, self.dtype_policy) for _ in self._hidden if mlp_norm]
+        names = [*[mlp_norm] * len(self._hidden), output_norm]
+        self.norms = {
+            str(n): make_norm(name, self.dtype_policy) for n, name in enumerate(names) if name
+        }
 
     def create_weights(self, widths: Widths) -> None:
         shapes = list(itertools.pairwise([widths.sender, *self._hidden, self.units]))
@@ -72,13 +77,19 @@ class GINConv(Conv):
             self.epsilon = self.add_weight("epsilon", [], initializer=start)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        x = self._first_map(inputs)
-        for depth, kernel in enumerate(self.kernels[1:]):
-            if self.biases:
-                x = tf.nn.bias_add(x, tf.cast(self.biases[depth], x.dtype))
-            if self.norms:
-                x = self.norms[depth](x, inputs.is_real, training=training)
-            x = ops.linear(self.mlp_activation(x), kernel)
+        x = inputs.sender
+        for depth, kernel in enumerate(self.kernels):
+            norm, scale = self.norms.get(str(depth)), None
+            shift = self.biases[depth] if depth < len(self.biases) else None
+            if isinstance(norm, BatchNorm) and norm.built and not training:
+                # Folded into the matrix, the norm and a ReLU cost no pass over the nodes.
+                (scale, shift), norm = norm.affine(), None
+            if depth:
+                x = ops.linear(self.mlp_activation(x), _times(kernel, scale))
+            else:
+                x = self._first_map(inputs, scale)
+            x = x if shift is None else tf.nn.bias_add(x, tf.cast(shift, x.dtype))
+            x = norm(x, inputs.is_real, training=training) if norm else x
         return x
 
     def received(self, sent: tf.Tensor, inputs: Neighborhood) -> tf.Tensor:
@@ -89,7 +100,7 @@ class GINConv(Conv):
         """Whether `received` commutes with a matrix, and so can run on its narrower side."""
         return self.aggregator != "max"
 
-    def _first_map(self, inputs: Neighborhood) -> tf.Tensor:
+    def _first_map(self, inputs: Neighborhood, scale: tf.Tensor | None) -> tf.Tensor:
         def mix(sent: tf.Tensor) -> tf.Tensor:
             received = self.received(sent, inputs)
             if inputs.bipartite:
@@ -98,12 +109,13 @@ class GINConv(Conv):
             own = sent if edges.num_targets is edges.num_sources else sent[: edges.num_targets]
             return received + self._scaled(own)
 
+        kernel = _times(self.kernels[0], scale)
         if self.is_linear():
-            result = mix_and_project(mix, inputs.sender, self.kernels[0])
+            result = mix_and_project(mix, inputs.sender, kernel)
         else:
-            result = ops.linear(mix(ops.to_dense(inputs.sender)), self.kernels[0])
+            result = ops.linear(mix(ops.to_dense(inputs.sender)), kernel)
         if inputs.bipartite and inputs.receiver is not None:
-            kernel = self.kernels[0] if self.receiver_kernel is None else self.receiver_kernel
+            kernel = kernel if self.receiver_kernel is None else _times(self.receiver_kernel, scale)
             result += self._scaled(ops.linear(inputs.receiver, kernel))
         return result
 
@@ -111,6 +123,10 @@ class GINConv(Conv):
         if self.learn_epsilon or self.epsilon:
             return own * (1 + tf.cast(self.epsilon, own.dtype))
         return own
+
+
+def _times(kernel: tf.Tensor, scale: tf.Tensor | None) -> tf.Tensor:
+    return kernel if scale is None else tf.cast(kernel, scale.dtype) * scale
 
 
 CONVS["gin"] = ConvEntry(GINConv)
