@@ -1,4 +1,4 @@
-"""GCNII on CiteSeer, after Chen et al. 2020, at half their width."""
+"""GCNII on CiteSeer, after Chen et al. 2020, at half their width and depth."""
 
 from ml_collections import ConfigDict
 
@@ -13,7 +13,7 @@ def get_config() -> ConfigDict:
         model={
             "name": "gcnii",
             "units": 128,
-            "depth": 32,
+            "depth": 16,
             "alpha": 0.1,
             "strength": 0.6,
             "input_norm": "l1",
@@ -21,10 +21,10 @@ def get_config() -> ConfigDict:
             "dropout": 0.7,
         },
         train={
-            "epochs": 550,
+            "epochs": 800,
             "validate_every": 10,
             "monitor": "loss",
-            "learning_rate": 0.015,
+            "learning_rate": 0.01,
             "weight_decay": {"*": 0.0005, "backbone.convs.*": 0.01},
         },
     )

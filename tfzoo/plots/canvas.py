@@ -40,6 +40,6 @@ def scatter(axes: Any, points: np.ndarray, values: Any = None, **style: Any) -> 
         colours = colormaps["tab10" if len(names) <= 10 else "tab20"](np.arange(len(names)) % 20)
         axes.scatter(*points.T, c=colours[codes], zorder=2, **style)
         keys = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in colours[:20]]
-        labels = [literal(name, 24) for name in names[:20]]
+        labels = [literal(name or "(none)", 24) for name in names[:20]]
         axes.legend(keys, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     axes.set_axis_off()

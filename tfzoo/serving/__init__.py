@@ -9,4 +9,4 @@ from tfzoo.serving.predictor import LocalPredictor, Predictor
 from tfzoo.serving.request import Request
 from tfzoo.serving.signatures import requests
 from tfzoo.serving.stored import load_model, locate, read_manifest
-from tfzoo.serving.transferring import for_pretrained, transfer
+from tfzoo.serving.transferring import for_pretrained, table_options, transfer

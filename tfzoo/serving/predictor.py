@@ -47,6 +47,10 @@ class LocalPredictor(Predictor):
         super().__init__(model)
         self._loaded = tf.saved_model.load(str(self.folder))
 
+    def input_specs(self, signature: str) -> Mapping[str, tf.TensorSpec]:
+        """What a signature takes."""
+        return self._loaded.signatures[signature].structured_input_signature[1]
+
     def call(self, signature: str, tensors: Tensors) -> Outputs:
         outputs = self._loaded.signatures[signature](**tensors)
         return {name: value.numpy() for name, value in outputs.items()}

@@ -14,16 +14,28 @@ from tfzoo.serving import stored
 _OUTPUT = r"backbone\.output_|head\.last\."
 
 
+def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The options that make `from_tables` read columns as an export's training did."""
+    layouts = stored.read_manifest(path)["model"]["spec"]["details"].get("tables", {})
+    roles = {column: role for own in layouts.values() for column, role in own["roles"].items()}
+    return {
+        "roles": {k: v for k, v in roles.items() if v != "id"},
+        "node_ids": "id" in roles.values(),
+    }
+
+
 def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
     """`data` with its own labels, read through the encoders that an export was trained with."""
     old = graphs.DataSpec.from_json(stored.read_manifest(path)["model"]["spec"])
     if old.task != data.spec.task:
         raise InputError(f"{path} is for a {old.task} task, and this is a {data.spec.task} task.")
-    transforms = old.transforms if "tables" in old.details else data.spec.transforms
-    details = {**data.spec.details, **{k: v for k, v in old.details.items() if k == "tables"}}
-    return dataclasses.replace(
-        data, spec=dataclasses.replace(data.spec, transforms=transforms, details=details)
+    if "tables" not in old.details:
+        return data
+    details = {**data.spec.details, "tables": old.details["tables"]}
+    spec = dataclasses.replace(
+        old, target=data.spec.target, details=details, credit=data.spec.credit
     )
+    return dataclasses.replace(data, spec=spec)
 
 
 def transfer(

@@ -37,6 +37,8 @@ def load_data(config: ConfigDict, data_dir: str | os.PathLike[str] | None = None
         entry = models.entries().get(model["name"])
         depth = model.get("depth", entry and entry.preset.get("depth"))
         options["sampler"] = {"hops": depth, **sampler} if depth else sampler
+    if config.train.pretrained and options["name"] == "tables":
+        options = {**serving.table_options(config.train.pretrained), **options}
     data = datasets.load_dataset(data_dir=data_dir, **options)
     data = (
         serving.for_pretrained(config.train.pretrained, data) if config.train.pretrained else data

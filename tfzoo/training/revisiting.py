@@ -29,7 +29,10 @@ def data_of(
     values = config or manifest["recipe"]
     if not values:
         raise InputError(f"{path} does not say what data it was trained on.")
-    loaded = fitting.load_data(overridden(values, overrides or {}), data_dir)
+    config = overridden(values, overrides or {})
+    if config.data.name == "tables":
+        config = overridden(config, {"train.pretrained": str(path)})
+    loaded = fitting.load_data(config, data_dir)
     return loaded.for_model(graphs.DataSpec.from_json(manifest["model"]["spec"]))
 
 

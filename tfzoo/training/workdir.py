@@ -11,6 +11,7 @@ import filelock
 
 from tfzoo import _versions
 from tfzoo.errors import InputError, check_format
+from tfzoo.training.config import overridden, plain
 
 FORMAT_VERSION = 1
 CONFIG, METRICS, EXPORT, CHECKPOINTS = "config.json", "metrics.json", "export", "checkpoints"
@@ -57,7 +58,10 @@ def claimed(workdir: Path, record: Mapping[str, Any]) -> Iterator[None]:
 
 def check_same(workdir: Path, record: Mapping[str, Any]) -> None:
     """Raises unless the run in `workdir` is the one that `record` describes."""
-    before, now = _flat(read_run(workdir)), _flat({"format_version": FORMAT_VERSION, **record})
+    stored = read_run(workdir)
+    # A key that an earlier release did not have was at its default.
+    stored["config"] = plain(overridden(stored["config"], {}))
+    before, now = _flat(stored), _flat({"format_version": FORMAT_VERSION, **record})
     changed = [key for key in {**now, **before} if before.get(key) != now.get(key)]
     if changed:
         key = changed[0]
