@@ -15,6 +15,7 @@ from tfzoo import graphs
 from tfzoo.data import Split, graph_data
 from tfzoo.data.folds import k_fold
 from tfzoo.graphs.batching import cut_into_graphs
+from tfzoo.graphs.serializing import serialized_components
 
 POOLED = ["gin", "diffpool", "sagpool", "sagpool_global"]
 
@@ -157,3 +158,20 @@ def test_cutting_one_graph_into_several():
 def test_bad_collections(make, message):
     with pytest.raises(tfzoo.InputError, match=message):
         make(shapes()[0])
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_each_graph_is_serialized_as_tfgnn_does(ragged):
+    def described(graph):
+        count = graphs.size(graph.node_sets["nodes"])
+        on_nodes = {"odd": tf.range(count) % 2 == 1}
+        on_nodes.update(
+            {"ids": tf.ragged.range(tf.range(count), row_splits_dtype=tf.int32)} if ragged else {}
+        )
+        return graphs.with_features(
+            graph, {"nodes": on_nodes}, context={"name": tf.constant([str(count)])}
+        )
+
+    each = list(map(described, shapes()[0][:3]))
+    found = map(tf.train.Example.FromString, serialized_components(graphs.merge(each)))
+    assert list(found) == list(map(tfgnn.write_example, each))

@@ -54,7 +54,7 @@ class GraphData(BatchedData):
         rows = graphs.node_numbers("rows", rows, len(self.labels)).numpy()
         count = -(-len(rows) // self.batch_size)
         if training and count:
-            sizes = sum(nodes.sizes.numpy() for nodes in self.graph.node_sets.values())
+            sizes = np.sum([nodes.sizes.numpy() for nodes in self.graph.node_sets.values()], axis=0)
             ranked = rows[np.argsort(-sizes[rows], kind="stable")]
             table = _filled(ranked, count)
             seeds = tf.data.Dataset.random(rerandomize_each_iteration=True).take(1)

@@ -85,9 +85,7 @@ def _load(
     labels = np.concatenate(found)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.dtype == object:
-        labels = np.where(
-            labels == b"", None, np.strings.decode(labels.astype(bytes), "utf-8", "replace")
-        )
+        labels = np.frompyfunc(lambda text: text.decode(errors="replace") or None, 1, 1)(labels)
     if len(labels) != sum(shards.counts):
         raise InputError(f"There are {len(labels):,} labels for {sum(shards.counts):,} records.")
     part = np.repeat(np.repeat(range(3), list(map(len, parts))), shards.counts)

@@ -47,7 +47,7 @@ def each_graph(arrays: Arrays) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
         np.stack([arrays["source"], arrays["target"]]),
         np.r_[0, arrays["sizes"].cumsum()],
     )
-    cuts = itertools.pairwise(np.searchsorted(edges[1], starts))
+    cuts = itertools.pairwise(edges[1].searchsorted(np.array(starts)))
     for (start, end), (first, last), label in zip(
         itertools.pairwise(starts), cuts, arrays["labels"], strict=True
     ):

@@ -57,7 +57,8 @@ class _DiffPool(torch.nn.Module):
         self.last, self.head = _Sage(UNITS, True), networks.head((len(levels) + 1) * UNITS)
 
     def forward(self, x: torch.Tensor, graph: torch.Tensor, batch: Any, count: int) -> tuple:
-        rows, losses = [], 0
+        rows: list[torch.Tensor] = []
+        losses = 0
         for embed, assign in zip(self.embed, self.assign, strict=True):
             z, s, mask = embed(x, graph), assign(x, graph), None
             if not rows:
@@ -95,7 +96,9 @@ def _graphs(arrays: Arrays) -> list[Data]:
 
 
 def epoch(arrays: Arrays, mode: str, model: str) -> Work:
-    network = {"gin": _GIN, "diffpool": _DiffPool, "sagpool": _SAGPool}[model](arrays["x"].shape[1])
+    network: Any = {"gin": _GIN, "diffpool": _DiffPool, "sagpool": _SAGPool}[model](
+        arrays["x"].shape[1]
+    )
     if mode == "compiled":
         network.compile(dynamic=True)
 

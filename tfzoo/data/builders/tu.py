@@ -102,7 +102,10 @@ def _load(
     sets = {**raw.node_sets, **raw.edge_sets}
     layouts = {key: tu_format.layout_of(piece, attributes) for key, piece in sets.items()}
     graph = tu_format.with_states(raw, layouts)
-    described = {"transforms": _steps(graph, layouts, split), "details": {"tu": layouts}}
+    described: dict[str, Any] = {
+        "transforms": _steps(graph, layouts, split),
+        "details": {"tu": layouts},
+    }
     data = graph_data(
         graph, labels, split, kind=kind, batch_size=batch_size, credit=credit, **described
     )
