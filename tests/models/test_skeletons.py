@@ -78,6 +78,8 @@ def test_msr_action3d_is_repaired_and_split_by_subject(data_dir):
     assert [len(rows) for rows in vars(data.split).values()] == [232, 59, 275]
     assert len(data.spec.target.names) == 20 and len(msr_action3d.BONES) == 19
     assert positions(data.graph).max() < 500 and positions(data.graph).any(axis=(1, 2)).all()
+    whole = tfzoo.load_dataset("msr_action3d", data_dir, validation_subject=None).split
+    assert (len(whole.train), whole.test.tolist()) == (271, data.split.test.tolist())
     archive = data_dir / "msr_action3d" / "msr_action3d_skeleton.tar.gz"
     assert msr_action3d.content_digest(archive) == msr_action3d.CONTENT_SHA256
 

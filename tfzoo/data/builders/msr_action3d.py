@@ -98,13 +98,20 @@ def content_digest(archive: Path) -> str:
 
 
 def _load(
-    data_dir: Any, validation_subject: int = 9, batch_size: int = 16, augment: float = 0.1
+    data_dir: Any, validation_subject: int | None = 9, batch_size: int = 16, augment: float = 0.1
 ) -> SkeletonData:
-    """The cross-subject split: even subjects test, and one of the odd ones validates."""
-    check_choice("validation_subject", validation_subject, _TRAINING_SUBJECTS)
+    """The cross-subject split: even subjects test, and one of the odd ones validates.
+
+    Once the settings are chosen, `validation_subject=None` trains on all five odd subjects. One
+    recording of each action is then kept back, which can show a failed run but no more.
+    """
+    check_choice("validation_subject", validation_subject, (*_TRAINING_SUBJECTS, None))
     builder = MsrAction3d("msr_action3d", data_dir)
     graph, (labels, subjects) = take_out(builder.load(), ["label", "subject"], None)
     is_test, is_validation = subjects % 2 == 0, subjects == validation_subject
+    if validation_subject is None:
+        odd = np.random.default_rng(0).permutation(np.flatnonzero(~is_test))
+        is_validation[odd[np.unique(labels[odd], return_index=True)[1]]] = True
     return skeleton_data(
         graph,
         BONES,
