@@ -55,7 +55,8 @@ def each_graph(arrays: Arrays) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
 
 
 _OURS = {"tfzoo": ["default", "threads=1", "one_thread"]}
-_ALL = {**_OURS, "tfgnn": ["one_thread"], "pyg": ["default"], "dgl": ["default"]}
+_GIN = {**_OURS, "pyg": ["default", "compiled"]}
+_ALL = {**_GIN, "tfgnn": ["one_thread"], "dgl": ["default"]}
 _BESIDE_PYG = {**_OURS, "pyg": ["default"]}
 
 ROWS = [
@@ -63,5 +64,5 @@ ROWS = [
     Row("diffpool_proteins_epoch", "epoch", proteins, _BESIDE_PYG, 1, {"model": "diffpool"}),
     Row("sagpool_proteins_epoch", "epoch", proteins, _BESIDE_PYG, 5, {"model": "sagpool"}),
     Row("gin_served_1_graph", "served", molecules, _BESIDE_PYG, 1000, {"count": 1}),
-    Row("gin_served_128_graphs", "served", molecules, _BESIDE_PYG, 200, {"count": BATCH_SIZE}),
+    Row("gin_served_128_graphs", "served", molecules, _GIN, 200, {"count": BATCH_SIZE}),
 ]
