@@ -18,6 +18,7 @@ from google.protobuf import text_format
 from tfzoo import graphs
 from tfzoo.data.files import RawFile, cache_dir, fetch
 from tfzoo.errors import InputError
+from tfzoo.graphs.serializing import serialized_components
 
 
 class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -91,10 +92,8 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
         return {"graphs": self._generate_examples(merged)}
 
     def _generate_examples(self, merged: tfgnn.GraphTensor) -> Iterator[tuple[int, dict]]:
-        count, collection = int(merged.num_components), graphs.GraphCollection(merged)
-        each = tf.data.Dataset.range(count).batch(1).map(collection.take) if count > 1 else [merged]
-        for number, graph in enumerate(each):
-            yield number, {"id": number, "graph": tfgnn.write_example(graph).SerializeToString()}
+        for number, record in enumerate(serialized_components(merged)):
+            yield number, {"id": number, "graph": record}
 
     def _as_dataset(self, *args: Any, **kwargs: Any) -> tf.data.Dataset:
         spec = tfgnn.create_graph_spec_from_schema_pb(self.schema)
