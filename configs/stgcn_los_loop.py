@@ -14,7 +14,7 @@ REPORT = {
 
 def get_config() -> ConfigDict:
     return recipe(
-        data={"name": "los_loop", "adjacency": "symmetric", "batch_size": 8},
-        model={"name": "stgcn"},
+        data={"name": "los_loop", "adjacency": "directed", "batch_size": 8},
+        model={"name": "stgcn", "depth": 1, "hops": 1, "graph_units": 32},
         train={"epochs": 8, "learning_rate": 0.005, "schedule": "cosine", "clip_norm": 5.0},
     )
