@@ -6,7 +6,8 @@ from tfzoo.training import recipe
 
 REPORT = {
     "metric": "accuracy",
-    "protocol": "10 stored folds, epoch chosen on a validation part",
+    "protocol": "3 of the 10 stored folds, epoch chosen on a validation part",
+    "runs": 3,
     "published": "",
 }
 

@@ -14,11 +14,20 @@ REPORT = {
 def get_config() -> ConfigDict:
     return recipe(
         data={"name": "esol", "batch_size": 64},
-        model={"name": "gine", "units": 64, "depth": 2, "norm": None, "dropout": 0.1},
+        model={
+            "name": "gine",
+            "units": 64,
+            "depth": 2,
+            "norm": None,
+            "dropout": 0.2,
+            "readout": "mean+sum+max",
+            "head_units": 128,
+            "head_dropout": 0.2,
+        },
         train={
             "epochs": 100,
             "learning_rate": 0.006,
-            "weight_decay": 0.0003,
+            "weight_decay": 3e-5,
             "schedule": "cosine",
             "threads": 1,
         },
