@@ -92,7 +92,7 @@ def _build(arrays: Arrays, mode: str, model: str) -> tuple[torch.nn.Module, Call
     weight = torch.from_numpy(arrays["weight"])
     network = _Dcrnn(edges, weight) if model == "dcrnn" else _Stgcn(edges, weight)
     for part in network.compilable if mode == "compiled" else ():
-        part.compile()
+        part.compile(dynamic=False)
     readings, span = torch.from_numpy(arrays["readings"]), torch.arange(STEPS + HORIZON)
 
     def batch() -> tuple:
