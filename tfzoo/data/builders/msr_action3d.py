@@ -67,7 +67,8 @@ class MsrAction3d(GraphBuilder):
         sequences, tags = [], []
         for name, text in _recordings(self.paths["archive"]).items():
             frames = np.array(text.split(), np.float32).reshape(-1, _JOINTS, 4)[:, :, :3]
-            frames = frames[frames.any(axis=(1, 2))] / np.array([1, 1, 4], np.float32)
+            frames = frames[frames.any(axis=(1, 2))]
+            frames[:, :, 2] /= 4
             if len(frames):
                 sequences.append(np.where(abs(frames) < 1e6, frames, np.nan))
                 tags.append([int(number) for number in _NAME.findall(name)[0]])
