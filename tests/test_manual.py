@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs(page, tmp_path):
     text = page.read_text()
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!http)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
         assert (page.parent / link).exists(), link
     if "```python" in text or "```bash" in text:
         (tmp_path / "saved_models").symlink_to(ROOT / "saved_models")

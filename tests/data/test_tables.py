@@ -80,6 +80,11 @@ def test_no_label_reaches_the_encoders():
     assert "repeats the label): code" in str(load(nodes.assign(code=nodes["kind"].str[1:])))
 
 
+def test_the_id_column_is_the_one_that_edges_name():
+    nodes = member_tables()[0].rename(columns={"id": "handle"}).iloc[:, ::-1]
+    assert list(load(nodes.assign(id=range(100, 160))).ids) == list(nodes["handle"])
+
+
 def test_a_weight_that_is_the_label_is_no_weight():
     data = load(label="weight")
     assert data.spec.task == "edge"

@@ -16,7 +16,18 @@ DEFAULTS: dict[str, Mapping[str, Any]] = {
     },
     "records": {"model": {"name": "auto"}, "train": {"epochs": 50, "patience": 10}},
     "samples": {"model": {"name": "auto"}, "train": {"epochs": 50, "patience": 10}},
-    "smiles": {"model": {"name": "gine"}, "train": {**_ON_GRAPHS, "learning_rate": 0.002}},
+    "smiles": {
+        "model": {
+            "name": "gine",
+            "depth": 2,
+            "norm": None,
+            "dropout": 0.2,
+            "readout": "mean+sum+max",
+            "head_units": 128,
+            "head_dropout": 0.2,
+        },
+        "train": {**_ON_GRAPHS, "learning_rate": 0.006, "weight_decay": 3e-5},
+    },
     "tu": {"model": {"name": "gin"}, "train": {**_ON_GRAPHS, "learning_rate": 0.005}},
     "triples": {
         "model": {"name": "rgcn", "units": 64},

@@ -104,6 +104,8 @@ class Tables:
         for key, source in edges.items():
             key = key if isinstance(key, str) else ":".join(key)
             self.edges[key], self.layouts[key] = self._edge_table(key, source)
+        for kind in self.nodes if "id" not in self._chosen and not self._known else ():
+            self._follow_edges(kind)
         types = {kind for key in self.edges for kind in ends_of(key)[::2]}
         for kind in sorted(types - self.nodes.keys()):
             self.nodes[kind] = self._named_by_edges(kind)
@@ -196,14 +198,25 @@ class Tables:
                 return False
         return len(first) == 2
 
-    def _named_by_edges(self, kind: str) -> Table:
-        cells = [
+    def _ends_in(self, kind: str) -> list[pd.Series]:
+        """The edges' columns that name nodes of this type."""
+        return [
             table.text(self.layouts[key].keys[end])
             for key, table in self.edges.items()
             for end, own in zip(("source", "target"), ends_of(key)[::2], strict=True)
             if own == kind
         ]
-        ids = pd.Series(pd.concat(cells).unique(), name=self._chosen.get("id", "id"))
+
+    def _follow_edges(self, kind: str) -> None:
+        """If the edges name hardly any of the ids, takes the column that has all they name."""
+        table, keys = self.nodes[kind], self.layouts[kind].keys
+        named = {cell for cells in self._ends_in(kind) for cell in cells[:100]}
+        if "id" in keys and table.text(keys["id"]).isin(named).sum() < len(named) / 2:
+            fitting = (c for c in table.columns if table.text(c).isin(named).sum() == len(named))
+            keys["id"] = next((c for c in fitting if table.text(c).is_unique), keys["id"])
+
+    def _named_by_edges(self, kind: str) -> Table:
+        ids = pd.Series(pd.concat(self._ends_in(kind)).unique(), name=self._chosen.get("id", "id"))
         return Table(f"the {kind} that the edges name", ids[ids != ""].to_frame())
 
     def ids(self, kind: str = graphs.NODES) -> pd.Series:

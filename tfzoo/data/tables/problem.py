@@ -112,6 +112,7 @@ class _Reading:
         self.tables, self.all = tables, {**tables.nodes, **tables.edges}
         if graph_table is not None:
             self.all["graphs"] = read_table(graph_table, "the graph table")
+        self.home: str
         self.home, self.columns = (
             _find_label(self.all, label) if label else (next(iter(tables.nodes)), [])
         )
