@@ -47,9 +47,9 @@ class STGCNBlock(layers.Layer):
         y = tf.nn.conv2d(y, self.kernel, strides, [[0, 0], [0, 0], [reach, reach], [0, 0]])
         y = _normalized(self.norms[1], y, self.strided(is_real), training)
         y = ops.dropout(y, self.dropout) if training else y
-        if self.shortcut is not None:
-            return tf.nn.relu(y + tf.nn.conv2d(x, self.shortcut, strides, "VALID"))
-        return tf.nn.relu(y + (x if self.stride == 1 else x[:, :, :: self.stride]))
+        x = x if self.stride == 1 else x[:, :, :: self.stride]
+        # As a strided 1 x 1 convolution, oneDNN's gradient for this corrupts the heap.
+        return tf.nn.relu(y + (x if self.shortcut is None else tf.matmul(x, self.shortcut[0, 0])))
 
     def strided(self, is_real: tf.Tensor | None) -> tf.Tensor | None:
         """Which of the result's frames are real."""
