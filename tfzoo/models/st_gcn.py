@@ -44,12 +44,18 @@ class STGCNBlock(layers.Layer):
         # Past its end a sequence is zero, as it would be without longer ones beside it.
         y = y if is_real is None else y * tf.cast(is_real, y.dtype)[:, :, None]
         reach, strides = self.kernel_size // 2, [1, self.stride]
-        y = tf.nn.conv2d(y, self.kernel, strides, [[0, 0], [0, 0], [reach, reach], [0, 0]])
+        if reach:
+            y = tf.nn.conv2d(y, self.kernel, strides, [[0, 0], [0, 0], [reach, reach], [0, 0]])
+        else:
+            y = self._pointwise(y, self.kernel)
         y = _normalized(self.norms[1], y, self.strided(is_real), training)
         y = ops.dropout(y, self.dropout) if training else y
-        x = x if self.stride == 1 else x[:, :, :: self.stride]
+        return tf.nn.relu(y + self._pointwise(x, self.shortcut))
+
+    def _pointwise(self, x: tf.Tensor, kernel: tf.Tensor | None) -> tf.Tensor:
         # As a strided 1 x 1 convolution, oneDNN's gradient for this corrupts the heap.
-        return tf.nn.relu(y + (x if self.shortcut is None else tf.matmul(x, self.shortcut[0, 0])))
+        x = x if self.stride == 1 else x[:, :, :: self.stride]
+        return x if kernel is None else tf.matmul(x, kernel[0, 0])
 
     def strided(self, is_real: tf.Tensor | None) -> tf.Tensor | None:
         """Which of the result's frames are real."""
