@@ -78,7 +78,10 @@ def test_an_index_out_of_range_is_an_error(source, target):
         ops.aggregate(tf.ones([3, 2]), adjacency(source, target, 3))
 
 
-def test_attention_gradients_under_dropout_equal_autodiff(monkeypatch):
+@pytest.mark.parametrize("narrow", [0, 16])
+def test_attention_gradients_under_dropout_equal_autodiff(narrow, monkeypatch):
+    monkeypatch.setattr("tfzoo.ops.attention._NARROW", narrow)
+    monkeypatch.setattr("tfzoo.ops.product.CHUNK", 30)
     case, rng = random_case(4), np.random.default_rng(0)
     case = case.with_edges(np.argsort(case.target))
     edges, mask = adjacency(case.source, case.target, 6), rng.integers(2, size=(14, 2)) * 2.0

@@ -5,7 +5,11 @@ import tensorflow as tf
 from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.dense import dropout_mask
+from tfzoo.ops.product import edge_dots
 from tfzoo.ops.tracing import custom_gradient, in_xla
+
+# Up to this width of a head, a dot product an edge, in chunks, beats two more sparse products.
+_NARROW = 16
 
 
 def attention_weights(
@@ -110,19 +114,25 @@ def _fused(
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
             g = tf.convert_to_tensor(upstream)
             g.set_shape(out.shape)
-            u, v = (
-                tf.raw_ops.LeakyReluGrad(gradients=weights, features=scores, alpha=slope)
-                for weights in (alpha, kept)
-            )
-            c = _dot(g, out)
-            row_sums = segment.reduce(u, target, shape[0], is_sorted=True)
-            d_receiver = _dot(g, _by_head(indices, shape, v, heads)) - c * row_sums
-
-            order = csr.counting_sort(source, shape[1])
+            c, order = _dot(g, out), csr.counting_sort(source, shape[1])
             row, column = tf.gather(source, order), tf.gather(target, order)
             flipped = csr.coordinates(row, column), tf.stack([shape[1], shape[0]])
             g_heads = tf.unstack(g, axis=1)
             d_x = _by_head(*flipped, tf.gather(kept, order), g_heads)
+
+            def sloped(values: tf.Tensor) -> tf.Tensor:
+                return tf.raw_ops.LeakyReluGrad(gradients=values, features=scores, alpha=slope)
+
+            def into_receivers(values: tf.Tensor) -> tf.Tensor:
+                return segment.reduce(values, target, shape[0], is_sorted=True)
+
+            if x.shape[1] > 1 and x.shape[2] <= _NARROW:
+                dots = edge_dots(g, target, x, source, by_head=True)
+                d_scores = sloped(kept * dots - alpha * tf.gather(c, target))
+                d_sender = segment.reduce(tf.gather(d_scores, order), row, shape[1], is_sorted=True)
+                return d_x, d_sender, into_receivers(d_scores), *[None] * 7
+            u, v = sloped(alpha), sloped(kept)
+            d_receiver = _dot(g, _by_head(indices, shape, v, heads)) - c * into_receivers(u)
             d_sender = _dot(x, _by_head(*flipped, tf.gather(v, order), g_heads))
             weighted_c = tf.gather(u, order) * tf.gather(c, column)
             d_sender -= segment.reduce(weighted_c, row, shape[1], is_sorted=True)

@@ -50,18 +50,25 @@ def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tf.Tens
     return hook(indices, values, tf.stop_gradient(x))
 
 
-def edge_dots(a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor) -> tf.Tensor:
-    """`a[a_rows] . b[b_rows]`, a chunk at a time."""
+def edge_dots(
+    a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor, by_head: bool = False
+) -> tf.Tensor:
+    """`a[a_rows] . b[b_rows]`, a chunk at a time; `by_head` keeps the second dimension."""
+    heads = [a.shape[1]] if by_head else []
     size = tf.maximum(CHUNK // tf.maximum(tf.reduce_prod(tf.shape(a)[1:]), 1), 1)
     chunks = tf.size(a_rows) // size + 1
 
     def one_chunk(chunk: tf.Tensor, dots: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
         edges = slice(chunk * size, (chunk + 1) * size)
         terms = tf.gather(a, a_rows[edges]) * tf.gather(b, b_rows[edges])
-        return chunk + 1, dots.write(chunk, tf.reduce_sum(terms, list(range(1, a.shape.rank))))
+        if not by_head:
+            return chunk + 1, dots.write(chunk, tf.reduce_sum(terms, list(range(1, a.shape.rank))))
+        # A product sums short rows several times faster than a reduction.
+        adder = tf.repeat(tf.eye(a.shape[1], dtype=a.dtype), a.shape[2], axis=0)
+        return chunk + 1, dots.write(chunk, tf.reshape(terms, [-1, adder.shape[0]]) @ adder)
 
-    empty = tf.TensorArray(a.dtype, chunks, element_shape=[None], infer_shape=False)
+    empty = tf.TensorArray(a.dtype, chunks, element_shape=[None, *heads], infer_shape=False)
     _, dots = tf.while_loop(
         lambda chunk, _: chunk < chunks, one_chunk, (0, empty), parallel_iterations=2
     )
-    return tf.ensure_shape(dots.concat(), a_rows.shape)
+    return tf.ensure_shape(dots.concat(), [*a_rows.shape, *heads])

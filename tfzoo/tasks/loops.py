@@ -15,6 +15,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError
 from tfzoo.tasks import keras3
+from tfzoo.tasks.metrics import Totals
 
 
 class GraphLoops(tf.keras.Model):
@@ -36,8 +37,14 @@ class GraphLoops(tf.keras.Model):
         return self._functions[name]
 
     def reset_metrics(self) -> None:
+        if not self._functions.get("steps reset"):
+            self._reset_metrics()
+
+    def _reset_metrics(self) -> None:
         if "reset" not in self._functions:
-            reset = tf.function(functools.partial(super().reset_metrics), autograph=False)
+            reset = tf.function(
+                functools.partial(tf.keras.Model.reset_metrics, self), autograph=False
+            )
             self._functions["reset"] = reset.get_concrete_function()
         self._functions["reset"]()
 
@@ -73,11 +80,13 @@ class GraphLoops(tf.keras.Model):
         if validation is not None:
             validation = _first_steps(validation, kwargs.get("validation_steps"), self._replicas)
             kwargs["validation_data"], kwargs["validation_steps"] = self._endless(validation)
-        self._select("train_function", x, kwargs["steps_per_epoch"])
+        function = self._select("train_function", x, kwargs["steps_per_epoch"])
+        self._functions["steps reset"] = hasattr(function, "resets_metrics")
         try:
             return super().fit(x, *args, **kwargs)
         finally:
             self._functions.pop("validation", None)
+            self._functions.pop("steps reset", None)
             self.__dict__.pop("_eval_data_handler", None)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -86,6 +95,7 @@ class GraphLoops(tf.keras.Model):
         keras3.refuse(kwargs.get("callbacks"))
         x, kwargs["steps"] = self._endless(_first_steps(x, kwargs.get("steps"), self._replicas))
         self._select("test_function", x, kwargs["steps"])
+        self._reset_metrics()
         return super().evaluate(x, *args, **kwargs)
 
     def _select(self, name: str, dataset: Any, steps: int | None) -> Callable[..., Any]:
@@ -97,23 +107,38 @@ class GraphLoops(tf.keras.Model):
         is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
         is_single = int(self._steps_per_execution.numpy()) == 1
         example = graphs.only_example(dataset) if is_plain and (is_single or steps == 1) else None
-        key = (name, repr(dataset.element_spec), is_single)
+        # Keras's own metrics reset through NumPy, which no trace can hold.
+        resets = steps == 1 and all(isinstance(metric, Totals) for metric in self.metrics)
+        key = (name, repr(dataset.element_spec), is_single, steps == 1)
         function, traced_for = self._functions.get(key, (None, None))
         setattr(self, name, function if traced_for is example else None)
         if example and getattr(self, name) is None:
-            setattr(self, name, self._full_batch_function(name.removesuffix("_function"), example))
+            setattr(
+                self,
+                name,
+                self._full_batch_function(name.removesuffix("_function"), example, resets),
+            )
         self._functions[key] = getattr(self, f"make_{name}")(), example
         return getattr(self, name)
 
-    def _full_batch_function(self, kind: str, example: tuple) -> Callable[..., Any]:
+    def _full_batch_function(self, kind: str, example: tuple, resets: bool) -> Callable[..., Any]:
+        """A step that is a whole epoch `resets` the metrics itself, which saves a call."""
+
         def step() -> dict[str, tf.Tensor]:
             getattr(self, f"_{kind}_counter").assign_add(1)
+            if resets:
+                tf.keras.Model.reset_metrics(self)
             return ops.with_constant_input(getattr(self, f"{kind}_step"), example)
 
         traced = functools.cache(
             tf.function(functools.partial(step), autograph=False).get_concrete_function
         )
-        return lambda iterator: traced()()
+
+        def function(iterator: Any) -> dict[str, tf.Tensor]:
+            return traced()()
+
+        vars(function).update({"resets_metrics": True} if resets else {})
+        return function
 
     def _validate(self, dataset: Any, callbacks: tf.keras.callbacks.CallbackList) -> dict:
         handler = self._eval_data_handler
@@ -122,11 +147,13 @@ class GraphLoops(tf.keras.Model):
             self._functions["validation"] = function, iter(dataset)
         test_function, iterator = self._functions["validation"]
         callbacks.on_test_begin()
-        self.reset_metrics()
-        for step in handler.steps():
+        is_one_call = hasattr(test_function, "resets_metrics")
+        if not is_one_call:
+            self._reset_metrics()
+        for step in [0] if is_one_call else handler.steps():
             callbacks.on_test_batch_begin(step)
             logs = test_function(iterator)
-            callbacks.on_test_batch_end(step + handler.step_increment, logs)
+            callbacks.on_test_batch_end(0 if is_one_call else step + handler.step_increment, logs)
         logs = self._validate_and_get_metrics_result(logs)
         callbacks.on_test_end(logs)
         return logs

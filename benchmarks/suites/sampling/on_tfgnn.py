@@ -25,7 +25,7 @@ def _batches(arrays: Arrays) -> Iterator[tuple]:
         schema,
         step.build(),
         lambda op: sampler.InMemUniformEdgesSampler.from_graph_tensor(
-            graph, "edges", sample_size=op.sample_size
+            graph, "edges", sample_size=op.sample_size, name=f"hop_{op.sample_size}"
         ),
         lambda name: sampler.InMemIndexToFeaturesAccessor.from_graph_tensor(graph, name),
         seed_node_dtype=tf.int32,
