@@ -19,20 +19,27 @@ def versions(base: Path) -> list[Path]:
 @contextlib.contextmanager
 def new_version(base: Path) -> Iterator[Path]:
     """Gives a folder to fill, which takes the next number in `base` if nothing is raised."""
-    base.mkdir(parents=True, exist_ok=True)
+    for other in base.glob(".draft-*"):
+        # A draft whose lock is free was left by a process that was killed.
+        with contextlib.suppress(filelock.Timeout), filelock.FileLock(other / "lock", timeout=0):
+            shutil.rmtree(other, ignore_errors=True)
     draft = base / f".draft-{uuid.uuid4().hex}"
-    with filelock.FileLock(base / ".lock"):
-        for killed in base.glob(".draft-*"):
-            shutil.rmtree(killed)
-        draft.mkdir()
-        try:
-            yield draft
-            for path in draft.rglob("*"):
+    try:
+        with filelock.FileLock(draft / "lock"):
+            (content := draft / "content").mkdir()
+            yield content
+            for path in content.rglob("*"):
                 _flush(path)
-            number = max((int(path.name) for path in versions(base)), default=0) + 1
-            draft.rename(base / str(number))
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            while content.exists():
+                goal = base / str(max((int(path.name) for path in versions(base)), default=0) + 1)
+                try:
+                    content.rename(goal)
+                except OSError:
+                    # Unless another process took that number just now.
+                    if not goal.is_dir():
+                        raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

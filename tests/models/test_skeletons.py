@@ -42,6 +42,15 @@ def test_resampling_is_linear_in_time():
     assert_close(model(short), model(long), 1e-3)
 
 
+@pytest.mark.parametrize("kernel_size", [1, 3])
+def test_narrow_strided_blocks_train(kernel_size):
+    """As convolutions, these shapes' gradients corrupt oneDNN's heap."""
+    data = skeleton_data(waves(20)[0], BONES, waves(20)[1])
+    model = tfzoo.create_model("st_gcn", data, units=[4, 8], kernel_size=kernel_size)
+    losses = model.fit(data.train, epochs=20, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
+
+
 def test_it_tells_movements_apart():
     sequences, labels = waves(60)
     data = skeleton_data(sequences, BONES, labels)

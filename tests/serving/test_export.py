@@ -92,7 +92,7 @@ def test_versions_count_up_and_a_failed_export_leaves_none(exported, tmp_path, m
     monkeypatch.setattr("tfzoo.serving.wire.warmup_record", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         tfzoo.export(model, tmp_path)
-    assert {path.name for path in tmp_path.iterdir() if path.is_dir()} == {"9", "10"}
+    assert {path.name for path in tmp_path.iterdir()} == {"9", "10"}
 
     manifest = tmp_path / "10" / "assets.extra" / "tfzoo.json"
     manifest.write_text(json.dumps({"format_version": 99}))

@@ -16,7 +16,6 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
-from tfzoo.graphs import lean as lean
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -50,7 +50,9 @@ def rdkit(module: str) -> Any:
     try:
         return importlib.import_module(f"rdkit.{module}")
     except ImportError as error:
-        raise InputError("Reading SMILES needs RDKit: pip install 'tfzoo[chem]'.") from error
+        raise InputError(
+            "Reading SMILES needs RDKit: pip install rdkit, or tfzoo's `chem` extra."
+        ) from error
 
 
 def read_smiles(smiles: Iterable[str], *, scaffolds: bool = False) -> Molecules:

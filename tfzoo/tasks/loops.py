@@ -42,10 +42,10 @@ class GraphLoops(tf.keras.Model):
 
     def _reset_metrics(self) -> None:
         if "reset" not in self._functions:
-            reset = tf.function(
-                functools.partial(tf.keras.Model.reset_metrics, self), autograph=False
-            )
-            self._functions["reset"] = reset.get_concrete_function()
+            reset = functools.partial(tf.keras.Model.reset_metrics, self)
+            if self._has_own_metrics:
+                reset = tf.function(reset, autograph=False).get_concrete_function()
+            self._functions["reset"] = reset
         self._functions["reset"]()
 
     def _validate_and_get_metrics_result(self, logs: dict) -> dict:
@@ -107,8 +107,7 @@ class GraphLoops(tf.keras.Model):
         is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
         is_single = int(self._steps_per_execution.numpy()) == 1
         example = graphs.only_example(dataset) if is_plain and (is_single or steps == 1) else None
-        # Keras's own metrics reset through NumPy, which no trace can hold.
-        resets = steps == 1 and all(isinstance(metric, Totals) for metric in self.metrics)
+        resets = steps == 1 and self._has_own_metrics
         key = (name, repr(dataset.element_spec), is_single, steps == 1)
         function, traced_for = self._functions.get(key, (None, None))
         setattr(self, name, function if traced_for is example else None)
@@ -183,6 +182,11 @@ class GraphLoops(tf.keras.Model):
         """A good `steps_per_execution`. Progress and signals wait for a group to end."""
         is_sampled = graphs.keys_of(dataset)[0] is not dataset
         return max(min(self.steps_in(dataset), 4 if is_sampled else 32), 1)
+
+    @property
+    def _has_own_metrics(self) -> bool:
+        """Others may reset state in Python, which a trace would not repeat."""
+        return all(isinstance(metric, Totals) for metric in self.metrics)
 
     @property
     def _has_strategy(self) -> bool:
