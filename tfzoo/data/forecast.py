@@ -2,8 +2,7 @@
 
 import dataclasses
 import functools
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,63 +12,19 @@ import tensorflow as tf
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
+from tfzoo.data.forecast_options import ForecastOptions
+from tfzoo.data.forecast_scaling import fit_windowing
 from tfzoo.data.forecast_scores import Errors, historical_averages, last_values
-from tfzoo.data.series import DAY, YEAR, Series, Timeline, regular, time_split
+from tfzoo.data.series import Series, Timeline, regular, time_split
 from tfzoo.data.splits import Split
 from tfzoo.data.tables.writing import write_table
-from tfzoo.errors import InputError, check_at_least, check_choice, check_options, parameter_names
+from tfzoo.errors import InputError, check_options, parameter_names
 from tfzoo.graphs import windows
 from tfzoo.plots.forecasts import forecast_picture
 
 MODEL = "model"
 # How many numbers the forecasts of one chunk of windows may hold while they are scored.
 _CHUNK = 1 << 20
-
-
-@dataclasses.dataclass(frozen=True)
-class ForecastOptions:
-    """What every source of forecasting data takes.
-
-    Attributes:
-      steps: How many readings of each sensor a model reads.
-      horizon: How many it forecasts.
-      scored_steps: "rmse", "mae" and "mape" pool the first so many of them; by default all.
-      fractions: The shares of the time that validation and test get, in that order at its end.
-      batch_size: Windows in one step.
-      missing: A reading that means "none", such as 0.
-      scaling: Standardise each "sensor" alone, or all by "global" statistics.
-      carry_last: Models forecast what a regression on the last reading leaves, not all of it.
-      period: The steps in a cycle. By default, timestamps give the day, the week and the year,
-        where the training part has seen enough of them. 0 gives none.
-    """
-
-    steps: int = 12
-    horizon: int = 12
-    scored_steps: int | None = None
-    fractions: Sequence[float] = (0.1, 0.2)
-    batch_size: int = 16
-    missing: float | None = None
-    scaling: str = "sensor"
-    carry_last: bool = True
-    period: int | None = None
-
-    def __post_init__(self) -> None:
-        check_at_least(1, steps=self.steps, horizon=self.horizon, batch_size=self.batch_size)
-        check_at_least(1, scored_steps=1 if self.scored_steps is None else self.scored_steps)
-        check_at_least(0, period=self.period or 0)
-        check_choice("scaling", self.scaling, ("sensor", "global"))
-        if not isinstance(self.missing, int | float | None):
-            raise InputError(f"missing must be a number, not {self.missing!r}.")
-
-
-def taking_forecast_options(loader: Callable[..., Any]) -> Any:
-    """Declares that a function's `**options` are those of `ForecastOptions`."""
-    signature = inspect.signature(loader)
-    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-    shared = inspect.signature(ForecastOptions).parameters.values()
-    added = [p.replace(kind=p.KEYWORD_ONLY) for p in shared if p.name not in signature.parameters]
-    vars(loader)["__signature__"] = signature.replace(parameters=[*own, *added])
-    return loader
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -254,7 +209,7 @@ def from_series(
         raise InputError(f"Edge weights must not be negative, as {np.min(edges['weight'])} is.")
     scored_steps = min(chosen.scored_steps or chosen.horizon, chosen.horizon)
     split, ends = _split(readings, chosen)
-    known = _fitted(readings[: ends[0]], chosen, timeline)
+    known = fit_windowing(readings[: ends[0]], chosen, timeline)
     latest = int(timeline.clock(len(readings) - 1)) if known.cycles else None
     graph = windows.window_graph(readings[-chosen.steps :], edges, latest)
     spec = graphs.DataSpec(
@@ -298,41 +253,3 @@ def _split(readings: np.ndarray, options: ForecastOptions) -> tuple[Split, tuple
         for rows, end in zip(parts, ends, strict=True)
     ]
     return Split(*kept), ends
-
-
-def _fitted(seen: np.ndarray, options: ForecastOptions, timeline: Timeline) -> windows.Windowing:
-    table = pd.DataFrame(seen, dtype=np.float64)
-    overall_mean = np.nanmean(seen, dtype=np.float64)
-    overall_scale = np.nanstd(seen, dtype=np.float64) or 1.0
-    mean, scale = np.full(seen.shape[1], overall_mean), np.full(seen.shape[1], overall_scale)
-    if options.scaling == "sensor":
-        mean, own = table.mean().fillna(overall_mean).to_numpy(), table.std(ddof=0).to_numpy()
-        # A constant sensor has no scale of its own.
-        varies = own > 1e-6 * abs(mean)
-        scale = np.where(varies, own, np.median(own[varies]) if varies.any() else overall_scale)
-    carry, spread = [0.0] * options.horizon, [1.0] * options.horizon
-    if options.carry_last:
-        z = ((seen - mean) / scale).astype(np.float32)
-        last = last_values(z, options.steps, [0.0] * len(mean))
-        for step in range(options.horizon):
-            later = z[step + 1 :]
-            x, y = (t[~np.isnan(later)].astype(np.float64) for t in (last[: len(later)], later))
-            carry[step] = float(x @ y / (x @ x or 1))
-            spread[step] = max(float(np.std(y - carry[step] * x)), 0.05) if len(y) else 1.0
-    return windows.Windowing(
-        mean.tolist(),
-        scale.tolist(),
-        carry,
-        spread,
-        options.missing,
-        timeline.interval,
-        _cycles(timeline, len(seen), options.period),
-    )
-
-
-def _cycles(timeline: Timeline, length: int, period: int | None) -> list[int]:
-    interval = timeline.interval
-    if period is not None or timeline.unit == "number":
-        return [period * interval] if period else []
-    repeats = {DAY: 2, 7 * DAY: 3, YEAR: 2}
-    return [c for c, count in repeats.items() if 2 * interval <= c <= length * interval / count]

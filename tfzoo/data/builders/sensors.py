@@ -18,7 +18,8 @@ from tfzoo import graphs
 from tfzoo.data import dcrnn_files
 from tfzoo.data.builders.base import GraphBuilder
 from tfzoo.data.files import RawFile, github, local, pinned
-from tfzoo.data.forecast import ForecastData, from_series, taking_forecast_options
+from tfzoo.data.forecast import ForecastData, from_series
+from tfzoo.data.forecast_options import taking_forecast_options
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.series import Series, Timeline
 from tfzoo.data.tables.readings import read_series

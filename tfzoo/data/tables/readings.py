@@ -11,7 +11,8 @@ import pandas as pd
 
 from tfzoo import graphs
 from tfzoo.data.dcrnn_files import read_hdf
-from tfzoo.data.forecast import ForecastData, from_series, taking_forecast_options
+from tfzoo.data.forecast import ForecastData, from_series
+from tfzoo.data.forecast_options import taking_forecast_options
 from tfzoo.data.registry import DATASETS, PREDICTORS
 from tfzoo.data.series import Series, Timeline, regular
 from tfzoo.data.tables.reading import Source, Table, read_table

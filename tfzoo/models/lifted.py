@@ -1,0 +1,41 @@
+"""A stack of any convolution, on a heterogeneous graph."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfzoo import graphs, layers
+from tfzoo.models.heterogeneous import TypedStack
+from tfzoo.models.registry import PRESETS, ModelEntry
+
+
+class Lifted(TypedStack):
+    """Any convolution as a stack of `HeteroConv`, between linear maps. Arguments as in `Stack`."""
+
+    def __init__(
+        self,
+        spec: graphs.DataSpec,
+        conv: str,
+        *,
+        output_units: int | None = None,
+        units: int = 64,
+        depth: int = 2,
+        activation: str = "relu",
+        dropout: float = 0.5,
+        input_dropout: float = 0.0,
+        input_norm: str | None = None,
+        reverse_edges: bool = False,
+        conv_options: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        shared = (spec, output_units, dropout, input_dropout, input_norm, reverse_edges)
+        super().__init__(
+            *shared, units=units, depth=depth, activation=activation, projected=True, **kwargs
+        )
+        self.conv, self.conv_options = conv, conv_options
+
+    def make_layer(self, units: int, receivers: Sequence[str], is_first: bool) -> layers.Layer:
+        options = {"conv_options": self.conv_options, "dtype": self.dtype_policy}
+        return layers.HeteroConv(self.conv, units, receivers=receivers, **options)
+
+
+PRESETS["hetero"] = ModelEntry(Lifted, {"conv": "sage"})
