@@ -11,8 +11,14 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import encode_labels, is_labelled, kind_of, with_weights
-from tfzoo.data.nodes import default_split
+from tfzoo.data.labels import (
+    as_labels,
+    default_split,
+    encode_labels,
+    is_labelled,
+    kind_of,
+    with_weights,
+)
 from tfzoo.data.pairs import edge_pairs, pair_groups, pair_keys, pair_spec, relation_of
 from tfzoo.data.splits import PARTS, Split
 from tfzoo.errors import InputError
@@ -59,7 +65,7 @@ def edge_data(
       seed: For the default split.
       **spec: Further fields of the `DataSpec`.
     """
-    labels, relation = np.asarray(labels), relation_of(graph, edge_set, undirected)
+    labels, relation = as_labels(labels), relation_of(graph, edge_set, undirected)
     pairs = edge_pairs(graph, relation.edge_set)
     if len(labels) != len(pairs):
         raise InputError(f"There are {len(labels)} labels for {len(pairs)} edges.")
@@ -70,7 +76,7 @@ def edge_data(
     if split is None:
         groups = pair_groups(relation, pairs[labelled])
         first = labelled[np.unique(groups, return_index=True)[1]]
-        parts = vars(default_split(labels[first], kind or kind_of(labels), seed)).values()
+        parts = vars(default_split(labels[first], kind or kind_of(labels, names), seed)).values()
         split = Split(*(labelled[np.isin(groups, part)] for part in parts))
     else:
         _check_split(split, pairs, relation)
@@ -93,10 +99,9 @@ def _same_both_ways(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _check_split(split: Split, pairs: np.ndarray, relation: Relation) -> None:
+    split.check_within(len(pairs), "edge")
     parts = list(vars(split).values())
     rows = np.concatenate(parts)
-    if rows.min() < 0 or rows.max() >= len(pairs):
-        raise InputError(f"The split has rows {rows.min()} to {rows.max()}, of {len(pairs)} edges.")
     if relation.undirected:
         together = _same_both_ways(pairs[rows], np.repeat(PARTS, [len(part) for part in parts]))
         if not together.all():

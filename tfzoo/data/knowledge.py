@@ -123,8 +123,7 @@ def triple_data(parts: Sequence[np.ndarray], *, seed: int = 0, credit: str = "")
     if len(parts) == 1:
         split = random_split(np.arange(len(triples)), (0.1, 0.1), seed=seed)
     else:
-        part = np.repeat(range(3), [len(part) for part in parts])[first]
-        split = Split(*(part == number for number in range(3)))
+        split = Split.from_numbers(np.repeat(range(3), [len(part) for part in parts])[first])
     known = KnowledgeGraph(list(entities), list(relations), triples[split.train])
     return TripleData(
         spec=known.spec(credit),

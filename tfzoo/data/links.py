@@ -66,7 +66,7 @@ class LinkData(Data):
         return graphs.full_batch((graph, self.labels[rows], np.ones(len(rows), np.float32)))
 
     def _training_examples(self, links: np.ndarray) -> tf.data.Dataset:
-        relation, non_edges = self.relation, _non_edges(self.graph, self.relation, self.pairs)
+        relation, non_edges = self.relation, non_edges_of(self.graph, self.relation, self.pairs)
         groups = pair_groups(relation, links)
         rounds = min(self.rounds, groups.max() + 1)
         round_of = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % rounds
@@ -193,7 +193,7 @@ def link_data(
     if relation.source == relation.target:
         links = links[links[:, 0] != links[:, 1]]
     links = links[np.unique(pair_keys(links, relation.undirected), return_index=True)[1]]
-    non_edges, groups = _non_edges(graph, relation, links), pair_groups(relation, links)
+    non_edges, groups = non_edges_of(graph, relation, links), pair_groups(relation, links)
     linked, least = groups.max(initial=-1) + 1, 2 + (test > 0)
     for count, what in ((linked, "linked"), (non_edges.distinct_count, "unlinked")):
         if count < least:
@@ -220,7 +220,8 @@ def link_data(
     )
 
 
-def _non_edges(graph: tfgnn.GraphTensor, relation: Relation, blocked: np.ndarray) -> NonEdges:
+def non_edges_of(graph: tfgnn.GraphTensor, relation: Relation, blocked: np.ndarray) -> NonEdges:
+    """The pairs of the relation's node sets, less the `blocked` ones."""
     sources, targets = (
         int(graph.node_sets[name].total_size) for name in (relation.source, relation.target)
     )

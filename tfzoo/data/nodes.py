@@ -10,9 +10,10 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import encode_labels, is_labelled, kind_of, with_weights
-from tfzoo.data.splits import Split, random_split
-from tfzoo.errors import InputError, choose
+from tfzoo.data.labels import default_split as default_split
+from tfzoo.data.labels import labelled_rows, with_weights
+from tfzoo.data.splits import Split
+from tfzoo.errors import choose
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,21 +48,7 @@ def node_data(
       seed: For the default split.
       **spec: Further fields of the `DataSpec`.
     """
-    labels = np.asarray(labels)
     nodes = int(choose("node set", node_set, graph.node_sets).total_size)
-    if len(labels) != nodes:
-        raise InputError(f"There are {len(labels)} labels for {nodes} nodes.")
-    split = split or default_split(labels, kind, seed)
-    for part, rows in vars(split).items():
-        graphs.node_numbers(f"split.{part}", rows, nodes)
-    target, encoded = encode_labels(labels, split.train, kind, names)
+    target, encoded, split = labelled_rows(labels, nodes, "node", split, kind, names, seed)
     described = graphs.DataSpec(graphs.schema_of(graph), "node", target, node_set, **spec)
     return NodeData(spec=described, graph=graph, labels=encoded, split=split)
-
-
-def default_split(labels: np.ndarray, kind: str | None, seed: int) -> Split:
-    """60 / 20 / 20 % of the labelled rows, and of each class."""
-    rows = np.flatnonzero(is_labelled(labels))
-    by_class = (kind or kind_of(labels)) == "class"
-    classes = np.unique(labels[rows], return_inverse=True)[1] if by_class else None
-    return random_split(rows, classes=classes, seed=seed)

@@ -1,10 +1,10 @@
 """The records that `tfzoo sample` writes: subgraphs of a graph that is preprocessed already."""
 
+import copy
 import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
@@ -31,17 +31,11 @@ def _load(data_dir: Any, path: str, batch_size: int = 256) -> streaming.Streamed
     check_format(folder, manifest["format_version"], FORMAT_VERSION)
     spec = graphs.DataSpec.from_json(manifest["spec"])
     parts = [find_files(folder / f"{part}.tfrecord") for part in PARTS]
-    files = [file for part in parts for file in part]
-    stored, inputs = read_schema(None, files), read_schema(None, files)
+    stored = read_schema(None, parts[0])
     reader = Reader(stored, spec.node_set)
-    for sets in (inputs.node_sets, inputs.edge_sets):
-        for name in set(sets) - set(graphs.ordinary(sets)):
-            del sets[name]
-        for piece in sets.values():
-            for key in [key for key in piece.features if key in (LABEL, PART) or key[0] == "#"]:
-                del piece.features[key]
+    inputs = _inputs(stored)
 
-    def labels(records: tf.Tensor) -> tf.Tensor:
+    def read_labels(records: tf.Tensor) -> tf.Tensor:
         graph = reader.checked(records)
         return tf.gather(graph.node_sets[spec.node_set][LABEL], reader.seeds(graph))
 
@@ -49,18 +43,29 @@ def _load(data_dir: Any, path: str, batch_size: int = 256) -> streaming.Streamed
         graph = flip_edges(reader.for_model(reader.whole(records), inputs))
         return graphs.preprocess(graph, spec.transforms, done=len(spec.transforms))
 
-    shards, found = streaming.scan(files, labels)
-    part = np.repeat(np.repeat(range(3), list(map(len, parts))), shards.counts)
-    split = Split(*(part == number for number in range(3)))
+    shards, labels, part = streaming.scan(parts, read_labels)
+    split = Split.from_numbers(part)
     return streaming.StreamedData(
         spec=spec,
         graph=streaming.sample(shards, split.train, parse, most=10),
-        labels=np.concatenate(found),
+        labels=labels,
         split=split,
         batch_size=batch_size,
         shards=shards,
         parse=parse,
     )
+
+
+def _inputs(stored: tfgnn.GraphSchema) -> tfgnn.GraphSchema:
+    """Without the labels, and without what the sampler added."""
+    inputs = copy.deepcopy(stored)
+    for sets in (inputs.node_sets, inputs.edge_sets):
+        for name in set(sets) - set(graphs.ordinary(sets)):
+            del sets[name]
+        for piece in sets.values():
+            for key in [key for key in piece.features if key in (LABEL, PART) or key[0] == "#"]:
+                del piece.features[key]
+    return inputs
 
 
 DATASETS["samples"] = _load

@@ -1,8 +1,7 @@
 """A user's TFRecords of TF-GNN examples: labelled graphs, or subgraphs around labelled seeds."""
 
 import collections
-import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,21 @@ from google.protobuf import text_format
 from tfzoo import graphs
 from tfzoo.data import streaming
 from tfzoo.data.collection import BATCH_SIZE
-from tfzoo.data.labels import encode_labels, is_labelled, kind_of
-from tfzoo.data.nodes import default_split
+from tfzoo.data.labels import default_split, encode_labels, is_labelled, kind_of
 from tfzoo.data.record_format import SEED_EDGES, Pattern, Reader, find_files, read_schema
+from tfzoo.data.record_inputs import encoding_steps, readable_schema, with_seeds
 from tfzoo.data.registry import DATASETS, PREDICTORS
 from tfzoo.data.splits import Split, random_split
-from tfzoo.data.tables.encoders import fit_step
 from tfzoo.data.tables.writing import prediction_frame
 from tfzoo.errors import InputError, check_choice
-from tfzoo.graphs.record_features import as_columns
 
 _ID = "#id"
-# An integer feature with at most this many values is a category.
-_MAX_CODES = 128
 _DIRECTIONS = {"given": (), "flipped": ({"name": "flip_edges"},), "both": ({"name": "undirected"},)}
 
 
 def _load(
     data_dir: Any,
-    path: Pattern = "",
+    path: Pattern,
     *,
     schema: str | None = None,
     label: str = "label",
@@ -64,42 +59,29 @@ def _load(
     if not path:
         raise InputError('The data "records" needs the path of the record files.')
     parts = [find_files(pattern) for pattern in (path, validation, test)]
-    files = [file for part in parts for file in part]
-    file, times = collections.Counter(files).most_common(1)[0]
-    if times > 1:
-        raise InputError(f"{file} is in the split twice.")
-    stored = read_schema(schema, files)
+    stored = read_schema(schema, parts[0])
     holder, node_set, is_seeded = _label_place(stored, label, node_set)
     direction = direction or ("flipped" if is_seeded else "given")
     check_choice("direction", direction, _DIRECTIONS)
     reader = Reader(stored, node_set if is_seeded else None)
 
-    def read_labels(records: tf.Tensor) -> tf.Tensor:
-        graph = reader.checked(records)
-        values = (graph.node_sets[holder] if holder else graph.context)[label]
-        if isinstance(values, tf.RaggedTensor) or values.shape.rank > 2:
-            raise InputError(f"The label {label!r} needs one value or a fixed row of them.")
-        return tf.gather(values, reader.seeds(graph)) if holder == node_set else values
-
-    shards, found = streaming.scan(files, read_labels)
-    labels = np.concatenate(found)
+    shards, labels, part = streaming.scan(
+        parts, lambda records: _read_labels(reader, records, holder, label)
+    )
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.dtype == object:
         labels = np.frompyfunc(lambda text: text.decode(errors="replace") or None, 1, 1)(labels)
-    if len(labels) != sum(shards.counts):
-        raise InputError(f"There are {len(labels):,} labels for {sum(shards.counts):,} records.")
-    part = np.repeat(np.repeat(range(3), list(map(len, parts))), shards.counts)
     split = _split(labels, part, kind or kind_of(labels), seed)
     target, encoded = encode_labels(labels, split.train, kind)
 
-    inputs = _inputs(stored, label)
-    quick = Reader(_with_seeds(inputs, stored, is_seeded), reader.seed_set)
+    inputs = readable_schema(stored, label)
+    quick = Reader(with_seeds(inputs, stored, is_seeded), reader.seed_set)
 
     def parse(records: tf.Tensor) -> tfgnn.GraphTensor:
         return quick.for_model(quick.whole(records), inputs)
 
     graph = streaming.sample(shards, split.train, parse)
-    asked = _with_seeds(inputs, stored, is_seeded)
+    asked = with_seeds(inputs, stored, is_seeded)
     if is_seeded and _ID in stored.node_sets[node_set].features:
         asked.node_sets[node_set].features[_ID].CopyFrom(stored.node_sets[node_set].features[_ID])
     spec = graphs.DataSpec(
@@ -107,7 +89,7 @@ def _load(
         "node" if is_seeded else "graph",
         target,
         node_set,
-        transforms=(*_encoding_steps(graph), *_DIRECTIONS[direction]),
+        transforms=(*encoding_steps(graph), *_DIRECTIONS[direction]),
         details={"records": text_format.MessageToString(asked)},
     )
     read = {**inputs.node_sets, **inputs.edge_sets}
@@ -125,6 +107,15 @@ def _load(
         parse=parse,
         notes=(f"label {label}, of {holder or 'the context'}: {target.kind}", *notes),
     )
+
+
+def _read_labels(reader: Reader, records: tf.Tensor, holder: str | None, label: str) -> tf.Tensor:
+    graph = reader.checked(records)
+    values = (graph.node_sets[holder] if holder else graph.context)[label]
+    if isinstance(values, tf.RaggedTensor) or values.shape.rank > 2:
+        raise InputError(f"The label {label!r} needs one value or a fixed row of them.")
+    is_on_nodes = holder is not None and holder == reader.seed_set
+    return tf.gather(values, reader.seeds(graph)) if is_on_nodes else values
 
 
 def _label_place(
@@ -159,71 +150,6 @@ def _split(labels: np.ndarray, part: np.ndarray, kind: str, seed: int) -> Split:
     classes = np.unique(labels[train], return_inverse=True)[1] if kind == "class" else None
     drawn = random_split(train, (0.2, 0), classes=classes, seed=seed)
     return Split(drawn.train, drawn.validation, test)
-
-
-def _inputs(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
-    """What a model may read: each set's states, or else its features of fixed shape but for ids."""
-
-    def is_readable(key: str, feature: tfgnn.Feature) -> bool:
-        sizes = [dimension.size for dimension in feature.shape.dim]
-        is_text = feature.dtype == tf.string.as_datatype_enum
-        return not key.startswith("#") and all(n == 1 if is_text else n > 0 for n in sizes)
-
-    def copy_features(old: Any, new: Any, others: bool = True) -> None:
-        keys = set(old.features) - {label}
-        chosen = keys - graphs.without_states(dict.fromkeys(keys)).keys()
-        if others and not chosen:
-            chosen = {key for key in keys if is_readable(key, old.features[key])}
-        for key in chosen | (keys & {graphs.WEIGHT} if hasattr(old, "source") else set()):
-            new.features[key].CopyFrom(old.features[key])
-
-    inputs = tfgnn.GraphSchema()
-    copy_features(stored.context, inputs.context, others=False)
-    for name in graphs.ordinary(stored.node_sets):
-        copy_features(stored.node_sets[name], inputs.node_sets[name])
-    for name in graphs.ordinary(stored.edge_sets):
-        old, new = stored.edge_sets[name], inputs.edge_sets[name]
-        new.source, new.target = old.source, old.target
-        copy_features(old, new)
-    return inputs
-
-
-def _with_seeds(
-    inputs: tfgnn.GraphSchema, stored: tfgnn.GraphSchema, wanted: bool
-) -> tfgnn.GraphSchema:
-    schema = copy.deepcopy(inputs)
-    if wanted and SEED_EDGES in stored.edge_sets:
-        schema.node_sets.get_or_create(graphs.READOUT)
-        edges = schema.edge_sets[SEED_EDGES]
-        edges.source, edges.target = stored.edge_sets[SEED_EDGES].source, graphs.READOUT
-    return schema
-
-
-def _encoding_steps(graph: tfgnn.GraphTensor) -> list[Mapping[str, Any]]:
-    """Makes states, fitted on this sample, for each set that has none."""
-
-    def kind(x: tf.Tensor) -> str:
-        is_code = x.dtype.is_integer and x.shape[1:].num_elements() == 1
-        is_code = is_code and len(np.unique(x)) <= _MAX_CODES
-        return "category" if is_code or x.dtype == tf.string else "numbers"
-
-    kinds = {}
-    for name in graphs.ordinary([*graph.node_sets, *graph.edge_sets]):
-        is_nodes = name in graph.node_sets
-        piece = (graph.node_sets if is_nodes else graph.edge_sets)[name]
-        own = {k: x for k, x in piece.features.items() if is_nodes or k != graphs.WEIGHT}
-        if not graphs.has_states(piece) and (own or is_nodes):
-            kinds[name] = {key: kind(x) for key, x in sorted(own.items())}
-    graph, steps = as_columns(graph, kinds), []
-    for name, chosen in kinds.items():
-        role, piece = (
-            ("node_set", graph.node_sets)
-            if name in graph.node_sets
-            else ("edge_set", graph.edge_sets)
-        )
-        columns = {key: piece[name][key] for key in chosen if len(piece[name][key])}
-        steps.append({"name": "encode_columns", role: name, **fit_step(columns, chosen)})
-    return [{"name": "as_columns", "kinds": kinds}, *steps] if kinds else []
 
 
 def _predict(spec: graphs.DataSpec, answer: Callable[..., Any], path: Pattern) -> pd.DataFrame:

@@ -1,12 +1,13 @@
 """Data sets by name."""
 
 import dataclasses
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any
 
 from tfzoo.data.base import Data
-from tfzoo.errors import check_choice, check_options, parameter_names
+from tfzoo.errors import InputError, check_options, choose, parameter_names
 
 # (data_dir, **options) -> data
 Loader = Callable[..., Data]
@@ -32,6 +33,18 @@ ADAPTERS: dict[str, Adapter] = {}
 PREDICTORS: dict[str, Callable[..., Any]] = {}
 
 
+def from_own_files(read: Callable[..., Data]) -> Loader:
+    """A loader whose options are the arguments of `read`, which needs no data folder."""
+
+    def load(data_dir: Any, /, **options: Any) -> Data:
+        return read(**options)
+
+    folder = inspect.signature(load).parameters["data_dir"]
+    parameters = [folder, *inspect.signature(read).parameters.values()]
+    vars(load)["__signature__"] = inspect.Signature(parameters)
+    return load
+
+
 def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Data:
     """A data set of `tfzoo list`, prepared on first use.
 
@@ -41,15 +54,21 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
         What it lacks is downloaded.
       **options: The set's own, such as `fold`, and those of `ADAPTERS`.
     """
-    in_family = (family(name, data_dir) for family in FAMILIES)
-    loader = DATASETS.get(name.lower()) or next(filter(None, in_family), None)
-    if loader is None:
-        check_choice("data set", name, DATASETS)
-    assert loader
+    loader = _loader(name, data_dir)
     own = parameter_names(loader) - {"data_dir"}
     check_options(name, options, own | ADAPTERS.keys())
-    data = loader(data_dir, **{key: options.pop(key) for key in own & options.keys()})
-    return adapt(data, **options)
+    chosen = {key: options.pop(key) for key in own & options.keys()}
+    try:
+        inspect.signature(loader).bind(data_dir, **chosen)
+    except TypeError as error:
+        raise InputError(f"The data {name!r} is {error}.") from None
+    return adapt(loader(data_dir, **chosen), **options)
+
+
+def _loader(name: str, data_dir: Any) -> Loader:
+    listed = DATASETS.get(name) or DATASETS.get(name.lower())
+    in_family = (family(name, data_dir) for family in FAMILIES)
+    return listed or next(filter(None, in_family), None) or choose("data set", name, DATASETS)
 
 
 def adapt(data: Data, **options: Any) -> Data:

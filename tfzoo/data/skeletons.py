@@ -10,10 +10,9 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import encode_labels, with_weights
-from tfzoo.data.nodes import default_split
+from tfzoo.data.labels import labelled_rows, with_weights
 from tfzoo.data.splits import Split
-from tfzoo.errors import InputError, check_at_least, check_rate
+from tfzoo.errors import check_at_least, check_rate
 from tfzoo.graphs.skeletons import FRAMES, Skeleton, frames_graph, sequences_graph
 
 
@@ -84,14 +83,9 @@ def skeleton_data(
     check_at_least(1, batch_size=batch_size)
     check_rate(augment=augment)
     graph = sequences if isinstance(sequences, tfgnn.GraphTensor) else sequences_graph(sequences)
-    labels, count = np.asarray(labels), int(graph.num_components)
-    if len(labels) != count:
-        raise InputError(f"There are {len(labels)} labels for {count} sequences.")
+    count = int(graph.num_components)
+    target, encoded, split = labelled_rows(labels, count, "sequence", split, kind, names, seed)
     skeleton = Skeleton(graph.node_sets[FRAMES][tfgnn.HIDDEN_STATE].shape[1], bones, centre)
-    split = split or default_split(labels, kind, seed)
-    for part, rows in vars(split).items():
-        graphs.node_numbers(f"split.{part}", rows, count)
-    target, encoded = encode_labels(labels, split.train, kind, names)
     details = {"skeleton": dataclasses.asdict(skeleton)}
     spec = graphs.DataSpec(graphs.schema_of(graph), "skeleton", target, FRAMES, (), details, credit)
     return SkeletonData(

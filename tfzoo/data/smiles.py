@@ -11,7 +11,7 @@ import pandas as pd
 from tfzoo import graphs
 from tfzoo.data import chemistry
 from tfzoo.data.collection import BATCH_SIZE, GraphData, answer_in_batches, graph_data
-from tfzoo.data.registry import DATASETS, PREDICTORS
+from tfzoo.data.registry import DATASETS, PREDICTORS, from_own_files
 from tfzoo.data.tables import targets
 from tfzoo.data.tables.reading import Source, Table, read_table
 from tfzoo.data.tables.writing import prediction_frame
@@ -111,23 +111,6 @@ def _parsed(table: Table, column: str, scaffolds: bool = False) -> chemistry.Mol
     return molecules
 
 
-def _load(
-    data_dir: Any,
-    path: "Source | None" = None,
-    label: str | Sequence[str] | None = None,
-    smiles: str | None = None,
-    split: str | None = None,
-    kind: str | None = None,
-    batch_size: int = BATCH_SIZE,
-    seed: int = 0,
-) -> GraphData:
-    if path is None:
-        raise InputError('The data "smiles" needs the path of a table.')
-    return from_smiles_table(
-        path, label, smiles=smiles, split=split, kind=kind, batch_size=batch_size, seed=seed
-    )
-
-
 def _predict(
     spec: graphs.DataSpec, answer: Callable[..., Any], path: Source, smiles: str | None = None
 ) -> pd.DataFrame:
@@ -144,4 +127,4 @@ def _predict(
     return pd.DataFrame({name: table.text(name).to_numpy() for name in names}).join(frame)
 
 
-DATASETS["smiles"], PREDICTORS["smiles"] = _load, _predict
+DATASETS["smiles"], PREDICTORS["smiles"] = from_own_files(from_smiles_table), _predict

@@ -11,7 +11,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import encode_labels, is_labelled, with_weights
+from tfzoo.data.labels import as_labels, encode_labels, is_labelled, with_weights
 from tfzoo.data.series import time_split
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_at_least
@@ -78,7 +78,7 @@ def snapshot_data(
       names: Of the label columns, or of the classes 0, 1, ...
     """
     check_at_least(1, steps=steps, batch_size=batch_size)
-    merged, labels = merged_snapshots(snapshots), np.asarray(labels)
+    merged, labels = merged_snapshots(snapshots), as_labels(labels)
     node_set, _ = graphs.only_sets(merged, "A snapshot")
     shape = len(snapshots), int(merged.node_sets[node_set].sizes[0])
     if labels.shape[:2] != shape:

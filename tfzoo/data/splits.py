@@ -29,6 +29,25 @@ class Split:
         if len(repeated):
             raise InputError(f"Row {repeated[0]} is in the split twice.")
 
+    @classmethod
+    def from_numbers(cls, numbers: np.ndarray) -> "Split":
+        """The inverse of `numbers`."""
+        return cls(*(numbers == number for number in range(len(PARTS))))
+
+    def numbers(self, count: int) -> np.ndarray:
+        """For each of `count` rows, its part's place in `PARTS`; -1 for a row in none."""
+        numbers = np.full(count, -1)
+        for number, part in enumerate(PARTS):
+            numbers[getattr(self, part)] = number
+        return numbers
+
+    def check_within(self, count: int, what: str) -> None:
+        """Raises unless all rows are among `count`, each of which is a `what`."""
+        for part, rows in vars(self).items():
+            strays = rows[(rows < 0) | (rows >= count)]
+            if len(strays):
+                raise InputError(f"split.{part} names {what} {strays[0]}, and there are {count}.")
+
 
 def random_split(
     rows: np.ndarray,

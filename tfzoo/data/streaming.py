@@ -1,5 +1,6 @@
 """Examples that stay in their TFRecord files. Only the labels are held in memory."""
 
+import collections
 import dataclasses
 import itertools
 import zlib
@@ -62,13 +63,19 @@ class Shards:
         return mixed.shuffle(min(buffer, len(rows)))
 
 
-def scan(files: Sequence[str], read: Callable[[tf.Tensor], Any]) -> tuple[Shards, list[Any]]:
-    """Reads the files once: what they hold, and the results of `read` for each chunk of records."""
-    traced = tf.function(read, [tf.TensorSpec([None], tf.string)], autograph=False)
+def scan(
+    parts: Sequence[Sequence[str]], read_labels: Callable[[tf.Tensor], tf.Tensor]
+) -> tuple[Shards, np.ndarray, np.ndarray]:
+    """Reads each part's files once: what they hold, and each record's label and part's number."""
+    files = [file for part in parts for file in part]
+    file, times = collections.Counter(files).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{file} is in the split twice.")
+    traced = tf.function(read_labels, [tf.TensorSpec([None], tf.string)], autograph=False)
     counts, results, size, digest = dict.fromkeys(files, 0), [], 0, 0
     for file, records in chunks(files):
         try:
-            results.append(tf.nest.map_structure(np.asarray, traced(records)))
+            results.append(np.asarray(traced(records)))
         except tf.errors.InvalidArgumentError as error:
             raise bad_records(file, counts[file], len(records), error) from error
         counts[file] += len(records)
@@ -76,7 +83,12 @@ def scan(files: Sequence[str], read: Callable[[tf.Tensor], Any]) -> tuple[Shards
         digest = zlib.crc32(tf.fingerprint(records).numpy().data, digest)
     if not results:
         raise InputError(f"There are no records in {', '.join(files[:3])}.")
-    return Shards(tuple(counts), tuple(counts.values()), size, digest), results
+    shards = Shards(tuple(counts), tuple(counts.values()), size, digest)
+    labels = np.concatenate(results)
+    if len(labels) != sum(shards.counts):
+        raise InputError(f"There are {len(labels):,} labels for {sum(shards.counts):,} records.")
+    part_of_file = np.repeat(range(len(parts)), list(map(len, parts)))
+    return shards, labels, np.repeat(part_of_file, shards.counts)
 
 
 def chunks(files: Sequence[str]) -> Iterator[tuple[str, tf.Tensor]]:

@@ -127,14 +127,8 @@ def _part_file(folder: Path, names: Sequence[str]) -> Path:
 
 
 def _load(
-    data_dir: Any,
-    path: str | None = None,
-    columns: Columns = None,
-    header: bool | None = None,
-    seed: int = 0,
+    data_dir: Any, path: str, columns: Columns = None, header: bool | None = None, seed: int = 0
 ) -> TripleData:
-    if not path:
-        raise InputError("The data set 'triples' needs the `path` of your file or folder.")
     return from_triples(path, columns, header, seed)
 
 

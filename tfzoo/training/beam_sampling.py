@@ -102,9 +102,7 @@ def _write_unigraph(data: Data, folder: Path) -> tfgnn.GraphSchema:
     graph = data.preprocessed
     node_set, edge_set = graphs.only_sets(graph, "Sampling with Beam")
     nodes, edges = graph.node_sets[node_set], graph.edge_sets[edge_set]
-    part = np.full(len(data.labels), -1)
-    for number, rows in enumerate(vars(data.split).values()):
-        part[rows] = number
+    part = data.split.numbers(len(data.labels))
     on_nodes = {
         **nodes.features,
         presampled.LABEL: tf.constant(data.labels),

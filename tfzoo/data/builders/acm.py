@@ -9,7 +9,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.builders import typed_nodes
+from tfzoo.data.builders import labelled_nodes
 from tfzoo.data.builders.base import GraphBuilder
 from tfzoo.data.files import RawFile, github, pinned
 from tfzoo.data.nodes import NodeData
@@ -48,7 +48,7 @@ class Acm(GraphBuilder):
         self.info.metadata["classes"] = [str(label) for label in range(labels.max() + 1)]
         return heterogeneous_graph(
             {
-                "paper": {**papers, **typed_nodes.label_features(labels, *splits)},
+                "paper": {**papers, **labelled_nodes.label_features(labels, splits)},
                 "author": authors,
                 "subject": {"id": tf.range(int(filed[1].max()) + 1)},
             },
@@ -62,7 +62,7 @@ class Acm(GraphBuilder):
 def _load(data_dir: Any, labels_per_class: int = 20) -> NodeData:
     check_choice("labels_per_class", labels_per_class, _LABELS_PER_CLASS)
     split = _LABELS_PER_CLASS.index(labels_per_class)
-    return typed_nodes.loaded(Acm("acm", data_dir), "paper", split)
+    return labelled_nodes.loaded_heterogeneous(Acm("acm", data_dir), "paper", split)
 
 
 DATASETS["acm"] = _load

@@ -9,7 +9,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.builders import typed_nodes
+from tfzoo.data.builders import labelled_nodes
 from tfzoo.data.builders.base import GraphBuilder
 from tfzoo.data.files import RawFile, github, pinned
 from tfzoo.data.nodes import NodeData
@@ -52,14 +52,14 @@ class Aifb(GraphBuilder):
         split = Split(held_out.train, held_out.validation, unseen)
 
         self.info.metadata.update(classes=list(classes), relations={graphs.EDGES: list(relations)})
-        nodes = {ID: tf.constant(ids), **typed_nodes.label_features(labels, split)}
+        nodes = {ID: tf.constant(ids), **labelled_nodes.label_features(labels, [split])}
         numbers = {RELATION: tf.constant(relation, tf.int32)}
         edges = (graphs.NODES, ends[::2], graphs.NODES, ends[1::2], numbers)
         return heterogeneous_graph({graphs.NODES: nodes}, {graphs.EDGES: edges})
 
 
 def _load(data_dir: Any) -> NodeData:
-    return typed_nodes.loaded(Aifb("aifb", data_dir), graphs.NODES)
+    return labelled_nodes.loaded_heterogeneous(Aifb("aifb", data_dir), graphs.NODES)
 
 
 DATASETS["aifb"] = _load

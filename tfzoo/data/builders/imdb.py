@@ -9,7 +9,7 @@ import scipy.sparse
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.builders import typed_nodes
+from tfzoo.data.builders import labelled_nodes
 from tfzoo.data.builders.base import GraphBuilder
 from tfzoo.data.files import RawFile, github, pinned
 from tfzoo.data.nodes import NodeData
@@ -42,7 +42,10 @@ class Imdb(GraphBuilder):
         words = words[:, np.flatnonzero((words > 0).sum(axis=0) >= 2)]
         labels = table["genre"].map(_GENRES.index).to_numpy()
         split = random_split(np.arange(len(table)), _FRACTIONS, classes=labels)
-        movies = {**graphs.from_sparse_matrix(words), **typed_nodes.label_features(labels, split)}
+        movies = {
+            **graphs.from_sparse_matrix(words),
+            **labelled_nodes.label_features(labels, [split]),
+        }
 
         nodes, edges = {"movie": movies}, {}
         for node_set, edge_set, names in (
@@ -68,7 +71,7 @@ def _counts(values: pd.Series, rows: int) -> scipy.sparse.csr_array:
 
 
 def _load(data_dir: Any) -> NodeData:
-    return typed_nodes.loaded(Imdb("imdb", data_dir), "movie")
+    return labelled_nodes.loaded_heterogeneous(Imdb("imdb", data_dir), "movie")
 
 
 DATASETS["imdb"] = _load

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
@@ -15,7 +14,7 @@ from tfzoo.data.collection import BATCH_SIZE, GraphData, graph_data
 from tfzoo.data.files import RawFile, github, pinned
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.smiles import from_smiles_table
-from tfzoo.data.splits import PARTS, Split
+from tfzoo.data.splits import Split
 
 
 class _Set(NamedTuple):
@@ -57,9 +56,7 @@ class MoleculeNet(GraphBuilder):
 
     def read(self) -> tfgnn.GraphTensor:
         data = from_smiles_table(self.paths["table"], _SETS[self.dataset].label, split="scaffold")
-        target, part = data.spec.target, np.full(len(data.labels), -1)
-        for number, rows in enumerate(vars(data.split).values()):
-            part[rows] = number
+        target, part = data.spec.target, data.split.numbers(len(data.labels))
         self.info.metadata.update(kind=target.kind, names=target.names, details=data.spec.details)
         stored = {"label": data.labels, "smiles": data.ids, "part": part}
         return graphs.with_features(data.graph, context=tf.nest.map_structure(tf.constant, stored))
@@ -68,7 +65,7 @@ class MoleculeNet(GraphBuilder):
 def _load(name: str, data_dir: Any, batch_size: int = BATCH_SIZE) -> GraphData:
     builder = MoleculeNet(name, data_dir)
     graph, (labels, smiles, part) = take_out(builder.load(), ["label", "smiles", "part"], None)
-    split = Split(*(part == number for number in range(len(PARTS))))
+    split = Split.from_numbers(part)
     described = {key: builder.info.metadata[key] for key in ("kind", "names", "details")}
     credit = f"{_SETS[name].credit}; {builder.CREDIT}"
     data = graph_data(graph, labels, split, batch_size=batch_size, credit=credit, **described)

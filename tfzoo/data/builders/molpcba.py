@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 import tensorflow_gnn as tfgnn
@@ -53,11 +52,10 @@ def _parse(records: tf.Tensor) -> tfgnn.GraphTensor:
 
 def _load(data_dir: Any, batch_size: int = 256) -> streaming.StreamedData:
     info = _prepared(data_dir).info
-    files = [str(Path(file)) for part in PARTS for file in info.splits[part].filepaths]
+    parts = [[str(Path(file)) for file in info.splits[part].filepaths] for part in PARTS]
     assays = {"labels": tf.io.FixedLenFeature(info.features["labels"].shape, tf.float32)}
-    shards, labels = streaming.scan(files, lambda r: tf.io.parse_example(r, assays)["labels"])
-    ends = np.cumsum([info.splits[part].num_examples for part in PARTS])
-    split = Split(*np.split(np.arange(ends[-1]), ends[:-1]))
+    shards, labels, part = streaming.scan(parts, lambda r: tf.io.parse_example(r, assays)["labels"])
+    split = Split.from_numbers(part)
     graph = streaming.sample(shards, split.train, _parse, batch_size)
     spec = graphs.DataSpec(
         graphs.schema_of(graph),
@@ -69,7 +67,7 @@ def _load(data_dir: Any, batch_size: int = 256) -> streaming.StreamedData:
     return streaming.StreamedData(
         spec=spec,
         graph=graph,
-        labels=np.concatenate(labels),
+        labels=labels,
         split=split,
         batch_size=batch_size,
         shards=shards,

@@ -12,7 +12,7 @@ from tfzoo.data.collection import graph_data
 from tfzoo.data.edges import edge_data
 from tfzoo.data.links import link_data
 from tfzoo.data.nodes import node_data
-from tfzoo.data.registry import DATASETS, adapt
+from tfzoo.data.registry import DATASETS, adapt, from_own_files
 from tfzoo.data.splits import Split
 from tfzoo.data.tables import features, targets
 from tfzoo.data.tables.layout import Sources, Tables, ends_of
@@ -263,9 +263,4 @@ def _steps(
     return steps if directed else [*steps, {"name": "undirected"}]
 
 
-@functools.wraps(from_tables)
-def _load(data_dir: Any, edges: Sources, nodes: "Sources | None" = None, **options: Any) -> Data:
-    return from_tables(nodes, edges, verbose=False, **options)
-
-
-DATASETS["tables"] = _load
+DATASETS["tables"] = from_own_files(functools.partial(from_tables, nodes=None, verbose=False))

@@ -13,7 +13,7 @@ from tfzoo import graphs
 from tfzoo.data.dcrnn_files import read_hdf
 from tfzoo.data.forecast import ForecastData, from_series
 from tfzoo.data.forecast_options import taking_forecast_options
-from tfzoo.data.registry import DATASETS, PREDICTORS
+from tfzoo.data.registry import DATASETS, PREDICTORS, from_own_files
 from tfzoo.data.series import Series, Timeline, regular
 from tfzoo.data.tables.reading import Source, Table, read_table
 from tfzoo.data.tables.sensor_edges import sensor_edges
@@ -235,12 +235,5 @@ def predict_readings(
     )
 
 
-@functools.wraps(from_readings)
-def _load(data_dir: Any, **options: Any) -> ForecastData:
-    if not (options.get("path") and options.get("edges")):
-        raise InputError("Give both the readings (path) and the edges between sensors (edges).")
-    return from_readings(**options)
-
-
-DATASETS["readings"] = _load
+DATASETS["readings"] = from_own_files(from_readings)
 PREDICTORS["readings"] = predict_readings
