@@ -127,6 +127,8 @@ def test_a_split_column_is_followed_and_is_no_feature():
         (["1.0", "2", "10", ""], "class", ("1", "2", "10")),
         (["Yes", "no", "yes ", "yes", "NA"], "class", ("no", "yes")),
         (["EU", "NA", ""], "class", ("EU", "NA")),
+        (["+", "-", "?"], "class", ("+", "-")),
+        (["caf\u00e9", "cafe\u0301", "caf\u00e9", "tea"], "class", ("caf\u00e9", "tea")),
         (["0.5", "2", "N/A"], "values", ("kind",)),
         (["1200", "35", "870"], "values", ("kind",)),
     ],
@@ -154,6 +156,10 @@ def changed(table, row, column, value):
         (changed(0, 0, "height", "tall"), r"column 'height', row 2: 'tall' is not a number"),
         (changed(1, 0, "weight", -1), r"column 'weight', row 2: '-1' is negative"),
         (changed(0, slice(None), "kind", "ant"), r"column 'kind', row 2: 'ant' is the only class"),
+        (
+            {"nodes": member_tables()[0][:20].assign(kind=[*np.arange(19) / 8, "#DIV/0!"])},
+            "column 'kind', row 21: '#DIV/0!' is not a number",
+        ),
         ({"label": "knid"}, r"nodes.csv: Unknown column 'knid'. Did you mean 'kind'"),
         ({"weight": "strength"}, r"edges.csv: Unknown column 'strength'"),
         ({"ignore": ["citty"]}, "Did you mean 'city'"),
@@ -201,6 +207,51 @@ def test_several_tables_make_a_heterogeneous_graph(tmp_path):
     tfzoo.export(model, tmp_path)
     predicted = tfzoo.predict(tmp_path, **tables)
     assert (predicted["prediction"] == members["kind"])[data.split.test].mean() > 0.8
+
+
+def asked(data, nodes, edges, **options):
+    """Predictions that are each row's number, or for a pair 100 x its source's + its target's."""
+
+    def answer(graph):
+        source, target = (graphs.readout_nodes(graph, end) for end in ("source", "target"))
+        rows = np.arange(len(data.ids)) if source is None else 100 * source.numpy() + target.numpy()
+        columns = np.tile(rows[:, None], len(data.spec.target.names))
+        return {"values": columns, "probabilities": columns}
+
+    return tfzoo.data.PREDICTORS["edges"](data.spec, answer, edges, nodes=nodes, **options)
+
+
+def test_pairs_are_those_of_the_table_with_the_label():
+    members, knows = member_tables()
+    rates = pd.DataFrame({"member": members["id"], "club": [f"c{k % 3}" for k in range(60)]})
+    rates["stars"] = np.linspace(0, 5, 60)
+    tables = {"member": members}, {"member:knows:member": knows, "member:rates:club": rates}
+    table = asked(load(*tables, "stars"), *tables)
+    assert table[["member", "club"]].equals(rates[["member", "club"]])
+    assert list(table["prediction"]) == [100 * k + k % 3 for k in range(60)]
+
+
+def test_pairs_whose_ids_repeat_from_graph_to_graph():
+    nodes, edges = (table.sort_index() for table in shape_tables(4))
+    edges = edges.assign(length=np.linspace(0, 1, len(edges)))
+    pairs = pd.DataFrame({"graph_id": ["g0", "g1"], "source": [1, 1], "target": [2, 0]})
+    table = asked(load(nodes, edges, "length"), nodes, edges, pairs=pairs)
+    assert table.to_numpy().tolist() == [["g0", "1", "2", 102], ["g1", "1", "0", 504]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"y": ["a", "NA", "none", "?", ""]}, [1, 3, 4]),
+        ({"y": ["EU", "NA", "US", "", "EU"]}, [3]),
+        ({"y": ["0.5", "", "n/a", "2", "7"], "z": ["", "1.5", "", "2", "3"]}, [2]),
+    ],
+)
+def test_the_unlabelled_rows_are_those_of_training(columns, expected):
+    nodes, edges = member_tables()
+    nodes = nodes.assign(**{name: cells * 12 for name, cells in columns.items()})
+    table = asked(load(nodes, edges, list(columns)), nodes, edges, only_unlabelled=True)
+    assert list(table["id"]) == [f"{k:03}" for k in range(60) if k % 5 in expected]
 
 
 def test_list_and_vector_columns_and_many_numbers():

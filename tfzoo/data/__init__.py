@@ -26,7 +26,7 @@ from tfzoo.data.splits import Split, random_split
 from tfzoo.data.streaming import StreamedData
 from tfzoo.data.tables.problem import from_tables
 from tfzoo.data.tables.reading import read_table
-from tfzoo.data.tables.readings import from_readings
+from tfzoo.data.tables.sensor_readings import from_readings
 from tfzoo.data.tables.writing import write_table
 from tfzoo.data.triple_files import from_triples
 from tfzoo.data.unsupervised import unsupervised_data

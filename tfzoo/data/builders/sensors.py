@@ -22,8 +22,8 @@ from tfzoo.data.forecast import ForecastData, from_series
 from tfzoo.data.forecast_options import taking_forecast_options
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.series import Series, Timeline
-from tfzoo.data.tables.readings import read_series
 from tfzoo.data.tables.sensor_edges import sensor_edges
+from tfzoo.data.tables.sensor_readings import read_series
 from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs import windows
 

@@ -219,61 +219,14 @@ class Tables:
         ids = pd.Series(pd.concat(self._ends_in(kind)).unique(), name=self._chosen.get("id", "id"))
         return Table(f"the {kind} that the edges name", ids[ids != ""].to_frame())
 
+    @property
+    def has_ids_by_graph(self) -> bool:
+        """Whether every table names the graph, so that ids need be unique only within each."""
+        return all("graph" in layout.keys for layout in self.layouts.values())
+
     def ids(self, kind: str = graphs.NODES) -> pd.Series:
         """As the user wrote them."""
         return self.nodes[kind].text(self.layouts[kind].keys["id"])
-
-    def _keyed(
-        self, table: Table, layout: SetLayout, role: str, by_graph: bool
-    ) -> tuple[Table, str]:
-        """A table and its column of node ids, which may be unique only within each graph."""
-        column = layout.keys[role]
-        if not by_graph:
-            return table, column
-        text = table.text(column) + " in graph " + table.text(layout.keys["graph"])
-        return Table(table.name, text.to_frame(column), ","), column
-
-    def graph(self, separate: bool = False) -> tuple[tfgnn.GraphTensor, dict[str, np.ndarray]]:
-        """The raw graph, and the table row of each of its nodes by type.
-
-        Args:
-          separate: Each value of the graph-id column is a graph, in order of first appearance.
-        """
-        by_graph = all("graph" in layout.keys for layout in self.layouts.values())
-        node_sets, edge_sets, ids, rows, owners = {}, {}, {}, {}, {}
-        for kind, table in self.nodes.items():
-            keyed, column = self._keyed(table, self.layouts[kind], "id", by_graph)
-            owners[kind] = self.graph_numbers(kind)[0] if separate else np.zeros(len(table), int)
-            rows[kind] = np.argsort(owners[kind], kind="stable")
-            ids[kind], owners[kind] = keyed.unique_ids(column)[rows[kind]], owners[kind][rows[kind]]
-            features = self.layouts[kind].features(table)
-            node_sets[kind] = tfgnn.NodeSet.from_fields(
-                sizes=np.bincount(owners[kind]).astype(np.int32),
-                features={
-                    k: tf.gather(v, rows[kind]) if separate else v for k, v in features.items()
-                },
-            )
-        for key, table in self.edges.items():
-            layout, (sending, name, receiving), ends = self.layouts[key], ends_of(key), []
-            for role, kind in (("source", sending), ("target", receiving)):
-                keyed, column = self._keyed(table, layout, role, by_graph)
-                ends.append(keyed.positions(column, ids[kind], self.nodes[kind].name))
-            features, sizes = layout.features(table), None
-            if separate:
-                owner = owners[receiving][ends[1]]
-                if (is_across := owners[sending][ends[0]] != owner).any():
-                    table.fail(
-                        layout.keys["target"], is_across, "is in another graph than the source."
-                    )
-                order = np.argsort(owner, kind="stable")
-                ends = [end[order] for end in ends]
-                features = {k: tf.gather(value, order) for k, value in features.items()}
-                sizes = tf.constant(
-                    np.bincount(owner, minlength=owners[receiving][-1] + 1), tf.int32
-                )
-            source, target = (sending, tf.constant(ends[0])), (receiving, tf.constant(ends[1]))
-            edge_sets[name] = graphs.edge_set(source, target, features, sizes)
-        return tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets), rows
 
     def graph_numbers(self, kind: str) -> tuple[np.ndarray, pd.Index]:
         """Each row's graph, and the graphs' ids."""

@@ -10,10 +10,13 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.embeddings import embedding_frame
 from tfzoo.data.registry import PREDICTORS
+from tfzoo.data.tables.assembling import node_index, pair_positions, raw_graph
 from tfzoo.data.tables.layout import Sources, Tables, ends_of
 from tfzoo.data.tables.reading import Source, read_table
+from tfzoo.data.tables.targets import unlabelled
 from tfzoo.data.tables.writing import prediction_frame
 from tfzoo.errors import InputError
+from tfzoo.tasks.heads.pairs import Relation
 
 Answer = Callable[[tfgnn.GraphTensor], Mapping[str, np.ndarray]]
 
@@ -25,7 +28,7 @@ def read_like(
     columns["graph"] = columns.pop("graph_id", None)
     if "tables" in spec.details:
         tables = Tables(nodes, edges, spec.details["tables"], **columns)
-        return tables, tables.graph(separate=spec.task == "graph")[0]
+        return tables, raw_graph(tables, separate=spec.task == "graph")[0]
     tables = Tables(nodes, edges, None, **columns)
     return tables, _as_given(spec, tables)
 
@@ -46,7 +49,7 @@ def _as_given(spec: graphs.DataSpec, tables: Tables) -> tfgnn.GraphTensor:
             "columns beside its id."
         )
     x = np.stack([table.numbers(name, required=True) for name in names], 1).astype(np.float32)
-    graph, rows = tables.graph(separate=spec.task == "graph")
+    graph, rows = raw_graph(tables, separate=spec.task == "graph")
     graph = graphs.with_features(graph, {kind: {tfgnn.HIDDEN_STATE: x[rows[kind]]}})
     return graph if graphs.WEIGHT in graph.edge_sets[edges].features else graphs.undirected(graph)
 
@@ -81,33 +84,34 @@ def predict_tables(
     if spec.task == "graph":
         ids = {keys["graph"]: tables.graph_numbers(kind)[1]}
     elif spec.task in ("edge", "link"):
-        graph, ids = _with_pairs(graph, tables, pairs)
+        graph, ids = _with_pairs(graph, tables, Relation.of(spec).edge_set, pairs)
     outputs = answer(graph)
     if "embeddings" in outputs:
         return embedding_frame(np.asarray(tables.ids(kind)), outputs["embeddings"])
     frame = prediction_frame(spec.target, outputs, ids)
-    labels = [table.find(name) for name in spec.details.get("label", ())]
-    if only_unlabelled and spec.task == "node" and labels and labels[0]:
-        frame = frame[table.text(labels[0]).to_numpy() == ""]
+    if only_unlabelled and spec.task == "node":
+        labels = filter(None, map(table.find, spec.details.get("label", ())))
+        frame = frame[unlabelled(table, labels, spec.target)]
     return frame
 
 
 def _with_pairs(
-    graph: tfgnn.GraphTensor, tables: Tables, pairs: "Source | None"
+    graph: tfgnn.GraphTensor, tables: Tables, edge_set: str, pairs: "Source | None"
 ) -> tuple[tfgnn.GraphTensor, dict[str, Any]]:
-    key, table = next(iter(tables.edges.items()))
-    table = table if pairs is None else read_table(pairs, "the pairs")
-    ids, rows = {}, {}
-    for number, (end, kind) in enumerate(zip(("source", "target"), ends_of(key)[::2], strict=True)):
-        column = table.column(
-            tables.layouts[key].keys[end], end, *table.columns[number : number + 1]
-        )
-        ids[column] = table.text(column)
-        rows[end] = (
-            kind,
-            table.positions(column, pd.Index(tables.ids(kind)), tables.nodes[kind].name),
-        )
-    return graphs.with_readout(graph, rows), ids
+    """Asks for the rows of `pairs`, or of the edge set's own table, and gives their ids."""
+    key = next((key for key in tables.edges if ends_of(key)[1] == edge_set), None)
+    key = key or next(iter(tables.edges))
+    table = tables.edges[key] if pairs is None else read_table(pairs, "the pairs")
+    known, kinds, ends = tables.layouts[key].keys, ends_of(key)[::2], ("source", "target")
+    ids, keys = {kind: pd.Index(tables.ids(kind)) for kind in kinds}, {}
+    if not all(own.is_unique for own in ids.values()):
+        ids = {kind: node_index(tables, kind) for kind in kinds}
+        keys["graph"] = table.column(known["graph"])
+    spare = [column for column in table.columns if column not in keys.values()]
+    keys |= {end: table.column(known[end], end, *spare[at : at + 1]) for at, end in enumerate(ends)}
+    rows = pair_positions(tables, key, table, keys, ids)
+    readout = dict(zip(ends, zip(kinds, rows, strict=True), strict=True))
+    return graphs.with_readout(graph, readout), {name: table.text(name) for name in keys.values()}
 
 
 PREDICTORS["edges"] = predict_tables

@@ -18,6 +18,7 @@ from tfzoo.errors import InputError, check_choice
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
 
+PARQUET, SPREADSHEETS = (".parquet", ".pq"), (".xls", ".xlsx", ".ods")
 MAX_BYTES = 4 * 2**30
 _SAMPLE_CHARACTERS = 2**18
 _CHUNK_ROWS = 2**20
@@ -140,28 +141,11 @@ def read_table(source: Source, name: str = "the table", *, header: bool = True) 
     """
     if isinstance(source, Table):
         return source
-    delimiter = ""
-    if not isinstance(source, pd.DataFrame):
+    if isinstance(source, pd.DataFrame):
+        frame, delimiter = source, ""
+    else:
         path = Path(source).expanduser()
-        name = str(path)
-        if not path.is_file():
-            raise InputError(
-                f"{path} is not a file." if path.exists() else f"{path} does not exist."
-            )
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB a table.")
-        if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
-            raise InputError(f"{path} is a spreadsheet: save it as CSV UTF-8.")
-        try:
-            if path.suffix.lower() in (".parquet", ".pq"):
-                source = pd.read_parquet(path)
-            else:
-                source, delimiter = _read_text(path, header)
-        except UnicodeError as error:
-            raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8.") from error
-        except (ValueError, csv.Error, EOFError) as error:
-            raise InputError(f"Cannot read {path}: {error}") from error
-    frame: pd.DataFrame = source
+        name, (frame, delimiter) = str(path), _read_file(path, header)
     if not delimiter:
         frame = frame.reset_index(drop=frame.index.name in (None, *frame.columns))
     names = [str(column).strip() for column in frame.columns]
@@ -169,6 +153,24 @@ def read_table(source: Source, name: str = "the table", *, header: bool = True) 
         if count > 1:
             raise InputError(f"{name} has {count} columns named {column!r}.")
     return Table(name, frame.set_axis(names, axis=1), delimiter)
+
+
+def _read_file(path: Path, header: bool) -> tuple[pd.DataFrame, str]:
+    """The cells, and the delimiter if the file is text."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB a table.")
+    if path.suffix.lower() in SPREADSHEETS:
+        raise InputError(f"{path} is a spreadsheet: save it as CSV UTF-8.")
+    try:
+        if path.suffix.lower() in PARQUET:
+            return pd.read_parquet(path), ""
+        return _read_text(path, header)
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8.") from error
+    except (ValueError, csv.Error, EOFError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
 
 
 def _read_text(path: Path, header: bool) -> tuple[pd.DataFrame, str]:

@@ -13,6 +13,7 @@ from tfzoo.graphs.columns import words
 
 ROLES = ("number", "category", "text", "date", "vector", "list")
 
+_AN_ID = "looks like an id"
 _SAMPLE = 2000
 _ID_NAME = r"(?i:(^|[\W_])(id|ids|uuid|guid|key|idx|index|code)$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
 
@@ -37,24 +38,28 @@ def infer(table: Table, column: str) -> str:
     text = text[~text.str.lower().isin(numerals.MISSING)][:_SAMPLE]
     if not len(text):
         return "category"
-    is_mostly_distinct = distinct > 0.9 * len(cells)
+    as_code = _AN_ID if distinct > 0.9 * len(cells) else "category"
     if is_named_id and not text.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any():
-        return "looks like an id" if is_mostly_distinct else "category"
+        return as_code
     values, is_other = Table(table.name, text.to_frame(), table.delimiter).try_numbers(column)
     # A few stray cells among numbers are mistakes, which `raw_values` names.
     if is_other.mean() <= 0.1 or (is_other.sum() == 1 and text.nunique() > 3):
         if text.str.fullmatch(r"0\d+").any():
-            return "looks like an id" if is_mostly_distinct else "category"
+            return as_code
         counts_rows = distinct == len(table) and np.all(np.diff(values - rows[: len(values)]) == 0)
-        return "looks like an id" if counts_rows and len(table) > 4 else "number"
+        return _AN_ID if counts_rows and len(table) > 4 else "number"
     if text.str.fullmatch(dates.PATTERN).mean() > 0.9:
         return "date"
-    if distinct <= max(min(len(cells) // 5, 1000), 2):
-        return "category"
+    is_few = distinct <= max(min(len(cells) // 5, 1000), 2)
+    return "category" if is_few else _by_words(text) or as_code
+
+
+def _by_words(text: pd.Series) -> str | None:
+    """The role of cells that hold several words each; None for single ones."""
     row, keys = (part.numpy() for part in words(tf.constant(text.tolist())))
     if len(row) < 1.2 * len(text) or not text.str.contains(r"[\s,;|]|[^\x00-\x7f]").any():
-        return "looks like an id" if is_mostly_distinct else "category"
-    return "text" if len(np.unique(keys)) < len(keys) else "looks like an id"
+        return None
+    return "text" if len(np.unique(keys)) < len(keys) else _AN_ID
 
 
 def raw_values(table: Table, column: str, role: str) -> tf.Tensor:

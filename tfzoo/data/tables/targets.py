@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from tfzoo.data.tables import numerals
 from tfzoo.data.tables.layout import Tables
 from tfzoo.data.tables.reading import Table
 from tfzoo.errors import InputError, check_choice
+from tfzoo.graphs import Target
 
 MAX_CLASSES = 10_000
 _CLASS_NAME = r"(?i)class|label|categ|type|group|cluster|community|topic|^y$"
@@ -85,10 +86,7 @@ def read_labels(table: Table, columns: Sequence[str], kind: str | None) -> Label
 def _classes(table: Table, column: str, numbers: np.ndarray | None) -> Labels:
     text = table.text(column)
     if numbers is None:
-        keys = text.str.casefold()
-        # "None" can be a class, and so can "NA" among other two-letter codes.
-        are_codes = text[text != ""].str.fullmatch("[A-Z]{2}").all()
-        keys = keys.mask(keys.isin(set(numerals.MISSING) - {"none", "na" if are_codes else "none"}))
+        keys = _class_keys(text)
     else:
         keys = pd.Series(numbers, text.index)
         text = text.str.replace(r"\.0*$", "", regex=True)
@@ -99,11 +97,36 @@ def _classes(table: Table, column: str, numbers: np.ndarray | None) -> Labels:
     if len(found) == 1:
         table.fail(column, codes >= 0, "is the only class, so there is nothing to learn.")
     if len(found) > min(MAX_CLASSES, max(0.9 * labelled, 10)):
+        if table.try_numbers(column)[1].mean() < 0.1:
+            # Names the stray cell among what were meant as numbers.
+            table.numbers(column)
         raise InputError(f"{place}: {len(found):,} classes are too many for {labelled:,} labels.")
     # A class is named by its most common spelling.
     spellings = pd.DataFrame({"code": codes, "text": text.to_numpy()})[codes >= 0].value_counts()
     names = spellings.reset_index().drop_duplicates("code").sort_values("code")["text"]
     return Labels(codes, "class", names.tolist(), [column])
+
+
+def _class_keys(text: pd.Series) -> pd.Series:
+    """Equal for all spellings of a class, and missing where a cell names none."""
+    keys = text.str.casefold()
+    if not keys.str.isascii().all():
+        keys = keys.groupby(keys.str.normalize("NFKC").to_numpy()).transform("min")
+    # "None" can be a class; so can "NA" among other two-letter codes, and "-" beside "+".
+    are_codes = text[text != ""].str.fullmatch("[A-Z]{2}").all()
+    is_class = {"none": True, "na": are_codes, "-": (keys == "+").any()}
+    return keys.mask(keys.isin([word for word in numerals.MISSING if not is_class.get(word)]))
+
+
+def unlabelled(table: Table, columns: Iterable[str], target: Target) -> np.ndarray:
+    """Which rows have no label in any of these columns, for a model of this target."""
+    classes = {name.casefold() for name in target.names if target.kind == "class"}
+    is_missing = np.ones(len(table), bool)
+    for column in columns:
+        is_missing &= (
+            table.text(column).str.casefold().isin(set(numerals.MISSING) - classes).to_numpy()
+        )
+    return is_missing
 
 
 def row_for_each_graph(tables: Tables, table: Table, columns: Sequence[str]) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tfzoo.data.tables.reading import PARQUET, SPREADSHEETS
 from tfzoo.errors import InputError
 from tfzoo.graphs import Target
 
@@ -39,12 +40,12 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     In a text file, an apostrophe goes before each cell that a spreadsheet would run.
     """
     path = Path(path).expanduser()
-    if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+    if path.suffix.lower() in SPREADSHEETS:
         raise InputError(f"Cannot write {path}: end its name with .csv, .tsv or .parquet.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{path.name}")
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
+        if path.suffix.lower() in PARQUET:
             frame.to_parquet(draft, index=False)
         else:
             texts = frame.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
