@@ -5,6 +5,8 @@ from typing import Any
 
 from absl import flags
 
+from tfzoo.errors import InputError
+
 _COLUMNS = {
     "id": "The nodes' id column; by default `id` or the like, or the first.",
     "source": "The edges' column of senders; by default `source` or the like, or the first.",
@@ -61,6 +63,16 @@ def given(holders: dict[str, flags.FlagHolder]) -> dict[str, Any]:
         name: _files(value) if name in ("nodes", "edges", *OTHER_FILES) else value
         for name, value in values.items()
     }
+
+
+def refuse_overwriting(output: str, inputs: dict[str, Any]) -> None:
+    """Raises if `output` is one of the files among these values of `given`, by any path."""
+    goal = Path(output).expanduser()
+    for value in inputs.values() if goal.exists() else ():
+        for text in value.values() if isinstance(value, dict) else [value]:
+            path = Path(str(text)).expanduser()
+            if path.exists() and path.samefile(goal):
+                raise InputError(f"--output={output} would overwrite an input.")
 
 
 def _files(text: str) -> str | dict[str, str]:

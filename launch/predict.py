@@ -3,12 +3,9 @@
 tfzoo predict --model=runs/mine/export --nodes=nodes.csv --edges=edges.csv --output=out.csv
 """
 
-from pathlib import Path
-
 from absl import flags
 
 import tfzoo
-from tfzoo.errors import InputError
 from tfzoo.launch import _cli, _inputs
 
 MODEL = flags.DEFINE_string("model", None, "An export, a run's folder, or a name in saved_models/.")
@@ -25,11 +22,7 @@ NAME = flags.DEFINE_string("name", "model", "The model's name on that server.")
 
 def main() -> None:
     model, output, inputs = _cli.required(MODEL), _cli.required(OUTPUT), _inputs.given(FILES)
-    if Path(output).exists():
-        for value in [*inputs.values(), PAIRS.value or ""]:
-            for path in map(Path, value.values() if isinstance(value, dict) else [str(value)]):
-                if path.exists() and path.samefile(output):
-                    raise InputError(f"--output={output} would overwrite an input.")
+    _inputs.refuse_overwriting(output, {**inputs, "pairs": PAIRS.value})
     _cli.start_tensorflow()
     options = {"pairs": PAIRS.value, "top": TOP.value, "only_unlabelled": ONLY_UNLABELLED.value}
     frame = tfzoo.predict(model, server=SERVER.value, name=NAME.value, **inputs, **options)

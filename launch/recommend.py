@@ -7,8 +7,6 @@ The graph is the one that trained the model, with all its edges, unless flags na
 """
 
 import csv
-import importlib
-from pathlib import Path
 
 from absl import flags
 
@@ -28,12 +26,11 @@ def main() -> None:
     path, tables = _cli.required(MODEL), _inputs.given(FILES)
     if not (IDS.value or OUTPUT.value):
         raise InputError("Name some nodes with --ids, or a file for all of them with --output.")
-    if OUTPUT.value and str(Path(OUTPUT.value).expanduser().absolute()) in tables.values():
-        raise InputError(f"--output={OUTPUT.value} would overwrite an input.")
+    if OUTPUT.value:
+        _inputs.refuse_overwriting(OUTPUT.value, tables)
     ids = [cell.strip() for cell in next(csv.reader([IDS.value]))] if IDS.value else None
     _cli.start_tensorflow()
-    recommend = importlib.import_module("tfzoo.training.recommending").recommend
-    frame = recommend(path, ids, K.value, tables=tables, data_dir=DATA_DIR.value)
+    frame = tfzoo.training.recommend(path, ids, K.value, tables=tables, data_dir=DATA_DIR.value)
     if OUTPUT.value:
         tfzoo.data.write_table(frame, OUTPUT.value)
         print(f"Wrote {len(frame):,} rows to {OUTPUT.value}.")

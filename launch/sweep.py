@@ -7,7 +7,6 @@
 The same command again continues a search that was stopped; more --trials extend it.
 """
 
-import importlib
 from pathlib import Path
 
 from absl import flags
@@ -15,6 +14,7 @@ from absl import flags
 from tfzoo import training
 from tfzoo.errors import InputError
 from tfzoo.launch import _cli
+from tfzoo.training import workdir as files
 from tfzoo.training.space import Space
 
 CONFIG = flags.DEFINE_string(
@@ -44,8 +44,7 @@ def main() -> None:
     workdir = Path(_cli.required(WORKDIR))
     Space(space)
     _cli.start_tensorflow(config.train)
-    sweeping = importlib.import_module("tfzoo.training.sweeping")
-    table = sweeping.sweep(
+    table = training.sweep(
         config,
         space,
         workdir,
@@ -56,7 +55,7 @@ def main() -> None:
         data_dir=DATA_DIR.value,
     )
     print(table.iloc[:5, : len(space) + 3].to_string(index=False))
-    print(f"all trials: {workdir / sweeping.TABLE}\nbest config: {workdir / sweeping.BEST}")
+    print(f"all trials: {workdir / files.TRIALS}\nbest config: {workdir / files.BEST}")
 
 
 if __name__ == "__main__":

@@ -53,8 +53,16 @@ def test_the_two_commands(trained):
     assert np.mean(table["prediction"] == truth) > 0.9
     assert_close(table.filter(like="probability_").sum(axis=1), np.ones(60))
     assert len(predictions(folder, files, "--only_unlabelled")) == 9
+
+
+@pytest.mark.parametrize("command", ["predict", "recommend"])
+@pytest.mark.parametrize("output", ["{}/nodes.csv", "~/edges.csv", "{}/sub/../edges.csv"])
+def test_no_output_overwrites_an_input(command, output, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "sub").mkdir()
+    files = written(tmp_path, *member_tables())
     with pytest.raises(SystemExit, match="would overwrite an input"):
-        launch("predict", f"--model={folder}", *files, f"--output={folder / 'nodes.csv'}")
+        launch(command, "--model=run", *files, f"--output={output.format(tmp_path)}")
 
 
 def test_new_nodes_categories_and_orders(trained, tmp_path):

@@ -87,6 +87,32 @@ def test_a_trial_that_always_kills_the_process_is_given_up(trainings, tmp_path):
     assert table["model.dropout"].tolist() == [0.2, 0.1] and "3 times" in table["error"][1]
 
 
+def test_a_run_does_not_take_the_folder_of_a_search(trainings, tmp_path):
+    sweep(CONFIG, SPACE, tmp_path, trials=2, metric="rmse")
+    with pytest.raises(InputError, match="holds another run"):
+        training.run(training.load_config(str(tmp_path / "best.json")), tmp_path)
+    assert len(sweep(CONFIG, SPACE, tmp_path, trials=3, metric="rmse")) == 3
+
+
+def test_each_depth_gets_a_sampler_that_goes_as_far(trainings, monkeypatch, tmp_path):
+    hops = []
+    monkeypatch.setattr(
+        fitting, "fit_model", lambda config, data, seed: hops.append(data.sampler.hops) or config
+    )
+    config = training.load_config("gcn_karate", {"data.sampler": "neighbors", "model.dropout": 0})
+    sweep(config, {"model.depth": [1, 3]}, tmp_path, metric="rmse")
+    assert hops == [1, 3]
+
+
+def test_a_config_may_have_a_byte_order_mark_and_a_damaged_one_is_named(tmp_path):
+    path = tmp_path / "edited.json"
+    path.write_text(CONFIG.to_json(), encoding="utf-8-sig")
+    assert training.load_config(str(path)).train.epochs == 3
+    path.write_text(CONFIG.to_json()[:-1])
+    with pytest.raises(InputError, match=r"edited\.json is not valid JSON.*line 1"):
+        training.load_config(str(path))
+
+
 def test_the_launcher_ranks_real_trials_and_writes_a_config(tmp_path):
     flags = ["--config=gcn_karate", "--config.train.epochs=3", f"--workdir={tmp_path}"]
     with pytest.raises(SystemExit, match="Did you mean 'units'"):

@@ -37,6 +37,14 @@ def test_tables_to_samples_to_a_model_of_raw_columns(tmp_path):
     assert pd.Series(predicted == nodes["kind"])[whole.split.test].mean() > 0.8
 
 
+def test_sampling_leaves_a_users_folder_alone(tmp_path):
+    (inputs := tmp_path / "inputs").mkdir()
+    files = written(inputs, *member_tables())
+    with pytest.raises(SystemExit, match="not empty"):
+        launch("sample", *files, "--label=kind", f"--output={tmp_path}")
+    assert (inputs / "nodes.csv").is_file()
+
+
 def test_a_backbone_trains_under_the_runner(tmp_path):
     graphs = []
     for seed in range(16):

@@ -31,7 +31,8 @@ def confusion_matrix(truth: Any, predicted: Any, names: Sequence[str] | None = N
     """
     truth, predicted = np.asarray(truth), np.asarray(predicted)
     predicted = predicted.argmax(axis=1) if predicted.ndim == 2 else predicted
-    names = names or [str(number) for number in range(max(truth.max(), predicted.max()) + 1)]
+    if names is None:
+        names = [str(number) for number in range(max(truth.max(), predicted.max()) + 1)]
     counts = np.zeros((len(names), len(names)), int)
     np.add.at(counts, (truth[truth >= 0], predicted[truth >= 0]), 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

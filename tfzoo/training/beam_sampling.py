@@ -1,7 +1,6 @@
 """Sampling ahead of training with TF-GNN's Beam sampler, on one machine or on a cluster."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -22,13 +21,14 @@ from tfzoo.data import Data, presampled
 from tfzoo.data.sampling.index import GraphIndex
 from tfzoo.data.splits import PARTS
 from tfzoo.errors import InputError, check_at_least
+from tfzoo.training.workdir import PathLike
 
 _CHUNK_ROWS = 2**17
 
 
 def write_samples(
     data: Data,
-    output: str | os.PathLike[str],
+    output: PathLike,
     fanouts: Sequence[int] = (15, 10),
     shards: int = 4,
     beam_flags: Sequence[str] = (),
@@ -46,9 +46,10 @@ def write_samples(
     if data.spec.task != "node":
         raise InputError(f"Samples are written for node tasks, not for a {data.spec.task} task.")
     folder = Path(output).expanduser().absolute()
-    if any(folder.glob("*")) and not (folder / "inputs").exists():
+    # It outlasts only a run that was cut off, and has a name that no folder of a user's has.
+    inputs = folder / "tfzoo_unfinished"
+    if any(folder.glob("*")) and not inputs.exists():
         raise InputError(f"{folder} is not empty. Choose a new folder.")
-    inputs = folder / "inputs"
     shutil.rmtree(inputs, ignore_errors=True)
     (inputs / "artifacts").mkdir(parents=True)
     schema = _write_unigraph(data, inputs)

@@ -92,7 +92,7 @@ def load_config(source: str, overrides: Mapping[str, Any] | None = None) -> Conf
     elif not path.is_file():
         raise InputError(f"The config file {path} does not exist.")
     elif path.suffix == ".json":
-        values = json.loads(path.read_text(encoding="utf-8"))
+        values = read_json_file(path)
         values = values.get("config", values)
     else:
         names = runpy.run_path(str(path))
@@ -100,6 +100,17 @@ def load_config(source: str, overrides: Mapping[str, Any] | None = None) -> Conf
             raise InputError(f"The config file {path} defines no get_config().")
         values = names["get_config"]()
     return overridden(values, overrides or {})
+
+
+def read_json_file(path: Path) -> dict[str, Any]:
+    """The object in a file that a user may have edited."""
+    try:
+        values = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{path} holds a {type(values).__name__}, not a JSON object.")
+    return values
 
 
 def overridden(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, Any]) -> ConfigDict:

@@ -1,7 +1,6 @@
 """Training as a config says, in memory. Runs, searches and benchmarks all come through here."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from tfzoo import models, serving, tasks
 from tfzoo.errors import InputError
 from tfzoo.training import sources
 from tfzoo.training.config import plain
+from tfzoo.training.workdir import PathLike
 
 Scores = dict[str, dict[str, float]]
 
@@ -25,24 +25,24 @@ _OPTIMIZERS = {
 _FEW_ROWS = 100
 
 
-def load_data(config: ConfigDict, data_dir: str | os.PathLike[str] | None = None) -> datasets.Data:
-    """The data that `config.data` names."""
+def data_options(config: ConfigDict) -> dict[str, Any]:
+    """The arguments of `load_dataset`: `config.data`, and what follows from the model."""
     options, model = plain(config.data), plain(config.model)
-    if options.get("sampler"):
-        sampler = (
-            options["sampler"]
-            if isinstance(options["sampler"], dict)
-            else {"name": options["sampler"]}
-        )
+    if sampler := options.get("sampler"):
+        sampler = sampler if isinstance(sampler, dict) else {"name": sampler}
         entry = models.entries().get(model["name"])
         depth = model.get("depth", entry and entry.preset.get("depth"))
         options["sampler"] = {"hops": depth, **sampler} if depth else sampler
     if config.train.pretrained and options["name"] == "tables":
         options = {**serving.table_options(config.train.pretrained), **options}
-    data = datasets.load_dataset(data_dir=data_dir, **options)
-    data = (
-        serving.for_pretrained(config.train.pretrained, data) if config.train.pretrained else data
-    )
+    return options
+
+
+def load_data(config: ConfigDict, data_dir: PathLike | None = None) -> datasets.Data:
+    """The data that `config.data` names."""
+    data = datasets.load_dataset(data_dir=data_dir, **data_options(config))
+    if config.train.pretrained:
+        data = serving.for_pretrained(config.train.pretrained, data)
     # XLA compiles anew for each shape.
     needs_padding = config.train.xla and isinstance(data, datasets.GraphData)
     return datasets.adapt(data, padded=True) if needs_padding else data

@@ -1,6 +1,5 @@
 """Recommendations from an exported link model, on its own data or on a user's newer tables."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,8 +12,7 @@ from tfzoo.data.tables.predicting import read_like
 from tfzoo.errors import InputError
 from tfzoo.training import fitting
 from tfzoo.training.config import overridden
-
-PathLike = str | os.PathLike[str]
+from tfzoo.training.workdir import PathLike
 
 
 def recommend(

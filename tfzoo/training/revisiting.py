@@ -1,6 +1,5 @@
 """Going back to a run: scoring its export, or exporting its checkpoint."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,7 @@ from tfzoo.training import fitting
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden
-
-PathLike = str | os.PathLike[str]
+from tfzoo.training.workdir import PathLike
 
 
 def data_of(

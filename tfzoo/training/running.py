@@ -1,7 +1,6 @@
 """A run: training that leaves a workdir with scores and an export."""
 
 import contextlib
-import os
 import statistics
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden, plain
 from tfzoo.training.fitting import Scores
-
-PathLike = str | os.PathLike[str]
+from tfzoo.training.workdir import PathLike
 
 
 def run(

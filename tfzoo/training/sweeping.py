@@ -4,7 +4,6 @@ import dataclasses
 import gc
 import itertools
 import math
-import os
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,8 +23,9 @@ from tfzoo.training import fitting, reporting
 from tfzoo.training import workdir as files
 from tfzoo.training.config import overridden, plain
 from tfzoo.training.space import Dimension, Space
+from tfzoo.training.workdir import PathLike
 
-TABLE, BEST, _LOG = "trials.csv", "best.json", "trials.json"
+_LOG = "trials.json"
 
 # A launcher sets these before TensorFlow starts, so one process cannot compare them.
 _PROCESS_KEYS = ("train.threads", "train.onednn")
@@ -36,7 +36,6 @@ _HOPELESS = 8
 # How often to ask Optuna for a point that has not been tried.
 _REDRAWS = 20
 
-PathLike = str | os.PathLike[str]
 # JSON: "params" as Optuna sees them, "validation" metrics, a "score" to maximise, or an "error".
 Trial = dict[str, Any]
 
@@ -75,12 +74,9 @@ def sweep(
     judge = _Judge(runs, metric, seed, data_dir)
     record = {"config": plain(config), "space": points.to_json(), "runs": runs, "metric": metric}
     record.update(seed=seed, data_fingerprint=judge.data(config, 0).fingerprint())
-    log = files.read_json(folder / _LOG)
-    # A search without one result has nothing to lose to a corrected command.
-    if log and any(trial["score"] is not None for trial in log["trials"]):
-        files.check_same(folder, record)
     with files.claimed(folder, record):
         log = files.read_json(folder / _LOG)
+        # Only a search without one result gives way to a corrected command.
         if not log or log["search"] != record:
             log = {"format_version": files.FORMAT_VERSION, "search": record}
             log.update(trials=[], attempts=0)
@@ -155,8 +151,10 @@ class _Judge:
             return self.data(config, 0)
         if run:
             config = overridden(config, {"data.fold": (config.data.get("fold", 0) + run) % folds})
-        if run not in self._loaded or self._loaded[run][0] != plain(config.data):
-            self._loaded[run] = plain(config.data), fitting.load_data(config, self.data_dir)
+        # The model's depth decides how far a sampler goes, and XLA whether batches are padded.
+        key = fitting.data_options(config), config.train.xla, config.train.pretrained
+        if run not in self._loaded or self._loaded[run][0] != key:
+            self._loaded[run] = key, fitting.load_data(config, self.data_dir)
         # A copy has datasets of its own, so that no trial continues another's random draws.
         return dataclasses.replace(self._loaded[run][1])
 
@@ -211,9 +209,9 @@ def _write_results(
             }
         )
     table, best = pd.DataFrame(rows), ranked[0][1]
-    write_table(table, folder / TABLE)
+    write_table(table, folder / files.TRIALS)
     if best["score"] is not None:
         chosen = plain(overridden(config, points.overrides(best["params"])))
         stored = {"config": chosen, "validation": best["validation"]}
-        files.write_json(folder / BEST, {"format_version": files.FORMAT_VERSION, **stored})
+        files.write_json(folder / files.BEST, {"format_version": files.FORMAT_VERSION, **stored})
     return table

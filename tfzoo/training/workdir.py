@@ -11,11 +11,17 @@ import filelock
 
 from tfzoo import _versions
 from tfzoo.errors import InputError, check_format
-from tfzoo.training.config import overridden, plain
+from tfzoo.training.config import overridden, plain, read_json_file
+
+PathLike = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 CONFIG, METRICS, EXPORT, CHECKPOINTS = "config.json", "metrics.json", "export", "checkpoints"
 BASELINE = "metrics_without_edges.json"
+# A search's ranked trials, and its best config.
+TRIALS, BEST = "trials.csv", "best.json"
+# What a run, a search or a run of all folds would lose to another.
+_RESULTS = (METRICS, EXPORT, CHECKPOINTS, BEST, f"fold_*/{CHECKPOINTS}")
 
 
 def write_json(path: Path, values: Any) -> None:
@@ -25,13 +31,13 @@ def write_json(path: Path, values: Any) -> None:
 
 def read_json(path: Path) -> Any:
     """The file's values, or None if it is not there."""
-    return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else None
+    return read_json_file(path) if path.is_file() else None
 
 
-def read_run(workdir: str | os.PathLike[str]) -> dict[str, Any]:
+def read_run(workdir: PathLike) -> dict[str, Any]:
     """The `config`, `seed` and `data_fingerprint` that a workdir was started with."""
     record = read_json(Path(workdir).expanduser() / CONFIG)
-    if not isinstance(record, dict) or "format_version" not in record:
+    if not record or "format_version" not in record:
         raise InputError(f"{workdir} holds no run of tfzoo.")
     check_format(workdir, record["format_version"], FORMAT_VERSION)
     return record
@@ -47,7 +53,7 @@ def claimed(workdir: Path, record: Mapping[str, Any]) -> Iterator[None]:
         except filelock.Timeout:
             raise InputError(f"Another run is using {workdir} now.") from None
         record = {"format_version": FORMAT_VERSION, **record}
-        if any((workdir / name).exists() for name in (METRICS, EXPORT, CHECKPOINTS)):
+        if any(any(workdir.glob(pattern)) for pattern in _RESULTS):
             check_same(workdir, record)
         elif (workdir / CONFIG).exists():
             # An earlier try left no results, so it may be replaced; a stranger's file may not.
