@@ -1,5 +1,6 @@
 """What launchers share: flags parsing, a quiet TensorFlow, and errors as one line."""
 
+import gc
 import importlib
 import io
 import os
@@ -36,6 +37,19 @@ def required(flag: flags.FlagHolder) -> Any:
 def start_tensorflow(train: Mapping[str, Any] | None = None) -> None:
     """Imports TensorFlow without its start-up messages, set up as `config.train` asks."""
     process.configure(train or {})
+    # Modules are never garbage. Searching them, now and on exit, takes a fifth of a short command.
+    is_first_import = "tensorflow" not in sys.modules
+    gc.disable()
+    try:
+        _import_quietly()
+        importlib.import_module("tfzoo.serving")
+    finally:
+        if is_first_import:
+            gc.freeze()
+        gc.enable()
+
+
+def _import_quietly() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # The C++ side prints some lines whatever its log level.
     stderr, silence = os.dup(2), os.open(os.devnull, os.O_WRONLY)

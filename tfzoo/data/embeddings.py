@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.optimize
-import scipy.special
+import scipy
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+import tfzoo
 from tfzoo import graphs
 from tfzoo.data.base import Data
 from tfzoo.data.forecast_options import ForecastOptions
@@ -20,7 +21,6 @@ from tfzoo.data.splits import Split
 from tfzoo.data.tables.writing import write_table
 from tfzoo.errors import InputError, check_options, parameter_names
 from tfzoo.graphs import windows
-from tfzoo.plots.forecasts import forecast_picture
 
 MODEL = "model"
 # How many numbers the forecasts of one chunk of windows may hold while they are scored.
@@ -134,7 +134,9 @@ class ForecastData(Data):
             pd.DataFrame(values[:, ahead - 1], index, names)
             for values in (self._targets(rows).numpy(), model.predict(self.examples(rows)))
         )
-        forecast_picture(truth, forecast, ahead, table).savefig(workdir / "forecast.png")
+        tfzoo.plots.forecast_picture(truth, forecast, ahead, table).savefig(
+            workdir / "forecast.png"
+        )
 
     def for_model(self, spec: graphs.DataSpec) -> Data:
         data = super().for_model(spec)
