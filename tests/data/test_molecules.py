@@ -7,15 +7,12 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.datasets.ogbg_molpcba import ogbg_molpcba_dataset_builder
 
 import tfzoo
+from tests.layers.cases import states
 from tests.support import assert_close
 from tfzoo.data.chemistry import from_smiles, scaffold_split
 from tfzoo.data.smiles import from_smiles_table
 
 SMILES = [f"C1{'C' * ring}1{tail}" for ring in range(2, 22) for tail in ("O", "N")]
-
-
-def states(graph, name="nodes"):
-    return {**graph.node_sets, **graph.edge_sets}[name]["hidden_state"].numpy()
 
 
 def table(**columns):

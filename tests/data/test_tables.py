@@ -80,6 +80,14 @@ def test_no_label_reaches_the_encoders():
     assert "repeats the label): code" in str(load(nodes.assign(code=nodes["kind"].str[1:])))
 
 
+def test_a_copy_of_a_graphs_label_on_its_nodes_is_left_out():
+    nodes, edges = shape_tables()
+    nodes = nodes.assign(shape_number=(nodes["shape"] == "ring") + 1, size=nodes["id"] % 3)
+    assert load(nodes, edges, "shape").spec.details["tables"]["nodes"]["roles"] == {
+        "size": "number"
+    }
+
+
 def test_the_id_column_is_the_one_that_edges_name():
     nodes = member_tables()[0].rename(columns={"id": "handle"}).iloc[:, ::-1]
     assert list(load(nodes.assign(id=range(100, 160))).ids) == list(nodes["handle"])
@@ -119,6 +127,8 @@ def test_a_split_column_is_followed_and_is_no_feature():
     data = load(nodes.assign(part=["Train"] * 45 + ["test"] * 15))
     assert "part" not in data.spec.details["tables"]["nodes"]["roles"]
     assert data.split.test.min() >= 45 > max(data.split.train.max(), data.split.validation.max())
+    data = load(nodes.assign(permit=["valid", "none"] * 30))
+    assert data.spec.details["tables"]["nodes"]["roles"]["permit"] == "category"
 
 
 @pytest.mark.parametrize(

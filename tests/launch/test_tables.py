@@ -16,15 +16,9 @@ from tensorflow_serving.config import model_server_config_pb2
 
 import tfzoo
 from tests.problems.nodes import communities
-from tests.problems.tables import CLASSES, member_tables, shape_tables
+from tests.problems.tables import CLASSES, member_tables, shape_tables, written
 from tests.serving.doubles import grpc_server, rest_server
 from tests.support import assert_close, launch
-
-
-def written(folder, nodes, edges):
-    nodes.to_csv(folder / "nodes.csv", index=False)
-    edges.to_csv(folder / "edges.csv", index=False)
-    return [f"--{name}={folder / name}.csv" for name in ("nodes", "edges")]
 
 
 def predictions(workdir, files, *flags):

@@ -36,6 +36,14 @@ def test_evaluate_and_export_agree_with_the_run(finished, tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["test"] == pytest.approx(expected["test"], abs=1e-5)
 
 
+def test_a_fine_tuned_model_is_scored_without_the_one_it_came_from(tmp_path):
+    data = tfzoo.load_dataset("karate")
+    model = tfzoo.create_model("gcn", data)
+    config = tfzoo.training.load_config("gcn_karate", {"train.pretrained": str(tmp_path / "gone")})
+    tfzoo.export(model, tmp_path, recipe=config.to_dict())
+    assert tfzoo.training.evaluate(tmp_path)["test"] == pytest.approx(data.score(model, "test"))
+
+
 def test_a_run_never_overwrites_another(finished, capsys):
     workdir, _ = finished
     before = {path: path.read_bytes() for path in workdir.rglob("*") if path.is_file()}

@@ -7,7 +7,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from hypothesis import strategies as st
 
-from tfzoo import graphs
+from tfzoo import graphs, ops
 
 WIDTH, RECEIVER_WIDTH, EDGE_WIDTH = 3, 2, 3
 
@@ -102,3 +102,8 @@ def softmax(scores):
 
 def sigmoid(x):
     return 1 / (1 + np.exp(-x))
+
+
+def states(graph, name="nodes"):
+    """Of a node set or an edge set, as a dense array."""
+    return ops.to_dense(graphs.states({**graph.node_sets, **graph.edge_sets}[name])).numpy()

@@ -9,7 +9,7 @@ import tensorflow_gnn as tfgnn
 from hypothesis import strategies as st
 
 import tfzoo
-from tests.layers.cases import cases, random_case, softmax
+from tests.layers.cases import cases, random_case, softmax, states
 from tests.layers.formulas.gcn import gcn
 from tests.support import assert_close
 from tfzoo import graphs, ops
@@ -21,10 +21,6 @@ from tfzoo.ops.blocks import Blocks
 from tfzoo.ops.coarsening import top_share
 
 BATCHES = st.lists(cases(), min_size=1, max_size=3)
-
-
-def states(graph):
-    return graph.node_sets["nodes"][tfgnn.HIDDEN_STATE].numpy()
 
 
 def matrix(graph):

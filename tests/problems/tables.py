@@ -45,6 +45,13 @@ def shape_tables(count=40):
     return nodes.sample(frac=1, random_state=0), edges.sample(frac=1, random_state=0)
 
 
+def written(folder, nodes, edges):
+    """The flags that name these tables, saved in `folder`."""
+    nodes.to_csv(folder / "nodes.csv", index=False)
+    edges.to_csv(folder / "edges.csv", index=False)
+    return [f"--{name}={folder / name}.csv" for name in ("nodes", "edges")]
+
+
 def _members(columns=slice(None), **options):
     nodes, edges = member_tables()
     return tfzoo.from_tables(nodes.loc[:, columns], edges, "kind", verbose=False, **options)

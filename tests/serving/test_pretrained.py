@@ -9,9 +9,8 @@ import pytest
 import tensorflow as tf
 
 import tfzoo
-from tests.launch.test_tables import written
 from tests.problems.nodes import node_problem
-from tests.problems.tables import member_tables
+from tests.problems.tables import member_tables, written
 from tests.serving.loading import meta_graph, serve
 from tests.support import ROOT, assert_close, launch
 

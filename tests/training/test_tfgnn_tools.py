@@ -8,9 +8,8 @@ import tensorflow_gnn as tfgnn
 from tensorflow_gnn import runner
 
 import tfzoo
-from tests.launch.test_tables import written
 from tests.layers.cases import random_case
-from tests.problems.tables import member_tables
+from tests.problems.tables import member_tables, written
 from tests.support import assert_close, launch
 
 

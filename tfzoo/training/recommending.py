@@ -10,8 +10,7 @@ from tfzoo import serving
 from tfzoo.data.links import LinkData, recommendation_frame
 from tfzoo.data.tables.predicting import read_like
 from tfzoo.errors import InputError
-from tfzoo.training import fitting
-from tfzoo.training.config import overridden
+from tfzoo.training.revisiting import data_of
 from tfzoo.training.workdir import PathLike
 
 
@@ -47,6 +46,6 @@ def recommend(
         return recommendation_frame(model, graph, (sources, targets), ids, k)
     if tables or not recipe:
         raise InputError("Name the graph to recommend from, with --edges and --nodes.")
-    data = fitting.load_data(overridden(recipe, {}), data_dir)
+    data = data_of(path, data_dir=data_dir)
     assert isinstance(data, LinkData)
     return data.recommendations(model, ids, k)

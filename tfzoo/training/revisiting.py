@@ -28,7 +28,8 @@ def data_of(
     if not values:
         raise InputError(f"{path} does not say what data it was trained on.")
     config = overridden(values, overrides or {})
-    if config.data.name == "tables":
+    # The export has the encoders, so whatever it was fine-tuned from need not be there.
+    if config.data.name == "tables" or config.train.pretrained:
         config = overridden(config, {"train.pretrained": str(path)})
     loaded = fitting.load_data(config, data_dir)
     return loaded.for_model(graphs.DataSpec.from_json(manifest["model"]["spec"]))

@@ -26,7 +26,7 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
 
     Stored graphs hold their labels and splits as features; loaders take those out. Each set of
     raw files is prepared in a folder named after their digest, so a changed file is never
-    answered from the cache. `VERSION` is the format version.
+    answered from the cache. A changed `read` is, until you raise `VERSION`.
 
     Args:
       dataset: The name of one set, for builders that read several.

@@ -158,8 +158,11 @@ def is_split_column(table: Table, column: str) -> bool:
     """Whether it says train or test, and nothing that is not a part."""
     if pd.api.types.is_numeric_dtype(table.frame[column]):
         return False
-    cells = set(table.text(column)[:1000].str.lower())
-    return cells <= _PARTS.keys() and any(_PARTS[cell] >= 0 for cell in cells)
+    cells = table.text(column)
+    if not set(cells[:1000].str.lower()) <= _PARTS.keys():
+        return False
+    # "valid" or "dev" alone is some other column's value.
+    return any(_PARTS.get(cell.lower()) in (0, 2) for cell in cells.unique())
 
 
 def read_split(table: Table, column: str | None, labels: Labels, seed: int) -> Split:

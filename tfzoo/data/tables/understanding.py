@@ -107,7 +107,7 @@ class Understanding:
             if key in self.tables.edges and not edge_features:
                 spare = set(table.columns) - {*layout.keys.values(), *taken}
                 taken.update(dict.fromkeys(spare, "left out (edge features are off)"))
-            labels = self.labels if key == self.home and self.task != "graph" else None
+            labels = self._labels_of_rows(key)
             lines += features.choose_columns(table, layout, taken, self.forced[key], labels)
             is_bare = not layout.roles and "graph" not in layout.keys
             if key in self.tables.nodes and (is_bare if node_ids is None else node_ids):
@@ -118,6 +118,13 @@ class Understanding:
                 f"{(~self.labels.known).sum():,} rows have no label, and are left to predict."
             )
         return lines
+
+    def _labels_of_rows(self, key: str) -> targets.Labels | None:
+        """For a table whose columns could repeat them. A node has its graph's."""
+        if self.labels and self.task == "graph" and key in self.tables.nodes:
+            owner, _ = self.tables.graph_numbers(key)
+            return dataclasses.replace(self.labels, values=self.labels.values[owner])
+        return self.labels if key == self.home else None
 
     def build(self, directed: bool, edge_features: bool, seed: int) -> Data:
         """The data, once labels and features are chosen."""
