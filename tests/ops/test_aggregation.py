@@ -80,8 +80,8 @@ def test_an_index_out_of_range_is_an_error(source, target):
 
 @pytest.mark.parametrize("narrow", [0, 16])
 def test_attention_gradients_under_dropout_equal_autodiff(narrow, monkeypatch):
-    monkeypatch.setattr("tfzoo.ops.attention._NARROW", narrow)
-    monkeypatch.setattr("tfzoo.ops.product.CHUNK", 30)
+    monkeypatch.setattr("tfzoo.ops.csr.NARROW", narrow)
+    monkeypatch.setattr("tfzoo.ops.csr._FEW_TERMS", 0)
     case, rng = random_case(4), np.random.default_rng(0)
     case = case.with_edges(np.argsort(case.target))
     edges, mask = adjacency(case.source, case.target, 6), rng.integers(2, size=(14, 2)) * 2.0
@@ -114,7 +114,7 @@ def test_no_edges_by_width_tensor_in_either_pass(reduce):
     shapes = [t.shape for op in graph.get_operations() for t in op.outputs if t.shape.rank]
     wide = [shape for shape in shapes if shape[-1] in (width, 2 * width) and shape.rank > 1]
     assert wide
-    assert all(shape[0] in (7, None) for shape in wide)
+    assert all(shape[0] in (7, 7 * 2, None) for shape in wide)
     assert not any(op.type == "While" for op in graph.get_operations())
 
 
@@ -123,3 +123,39 @@ def test_dropout_drops_its_rate_and_keeps_the_mean(rate):
     result = ops.dropout(tf.ones([1000, 333]), rate).numpy()
     assert np.mean(result == 0) == pytest.approx(rate, rel=0.05)
     assert result.mean() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.6, 0.9])
+def test_dropout_treats_neighbouring_elements_alike_and_apart(rate):
+    tf.random.set_seed(0)
+    is_dropped = ops.dropout(tf.ones([200_000, 16]), rate).numpy() == 0
+    np.testing.assert_allclose(is_dropped.mean(axis=0), rate, atol=0.006)
+    np.testing.assert_allclose(np.corrcoef(is_dropped.T), np.eye(16), atol=0.02)
+
+
+def test_dropout_after_a_relu_has_the_gradient_of_the_two_apart():
+    @tf.function(autograph=False)
+    def result_and_gradient(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            hidden = tf.nn.relu(x)
+            result = ops.fused_dropout(hidden, 0.6)
+            total = tf.sin(result) + hidden
+        return result, tape.gradient(total, x)
+
+    x = np.random.default_rng(0).normal(size=(50, 7))
+    result, gradient = result_and_gradient(x)
+    assert 0.1 < np.mean(result != 0) < 0.3
+    assert_close(gradient, np.cos(result) * result / x + (x > 0), 1e-6)
+
+
+@pytest.mark.parametrize("width", [1, 7, 25, 64])
+@pytest.mark.parametrize("shape", [(0, 4), (4, 0), (5, 3), (300, 400)])
+def test_both_sparse_kernels_equal_the_dense_product(shape, width, monkeypatch):
+    monkeypatch.setattr("tfzoo.ops.csr._FEW_TERMS", -1)
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=shape) * (rng.random(shape) < 0.3)
+    parts = tf.constant(np.argwhere(matrix)), matrix[matrix != 0], tf.constant(shape, tf.int64)
+    for transpose, dense in enumerate((matrix, matrix.T)):
+        x = rng.normal(size=(dense.shape[1], width))
+        assert_close(ops.csr.matmul(*parts, tf.constant(x), bool(transpose)), dense @ x, 1e-9)

@@ -43,3 +43,28 @@ def test_data_of_the_same_shape_is_not_answered_from_the_last():
     losses = [model.evaluate(part, verbose=0)[0] for part in (data.validation, data.test)]
     assert_close(losses[1], model.evaluate(data.test.take(1), verbose=0)[0])
     assert losses[0] != losses[1]
+
+
+def test_results_and_conditions_that_follow_from_the_input_alone():
+    scale = tf.Variable(2.0)
+
+    def step(x):
+        assert ops.is_hoisted(x + 1)
+        assert not ops.is_hoisted(x, x * scale)
+        with tf.control_dependencies([x * 3]):
+            return {"total": tf.reduce_sum(x), "scale": scale + 0}
+
+    x = tf.ones([200])
+    result = tf.function(lambda: ops.with_constant_input(step, x), autograph=False)()
+    assert (result["total"], result["scale"]) == (200, 2)
+
+
+def test_epochs_of_one_step_and_of_several_share_a_trace_and_start_their_metrics_anew():
+    data = node_problem()
+    model = tfzoo.create_model("gcn", data, dropout=0.0, learning_rate=0.0)
+    loss = model.evaluate(data.train, verbose=0)[0]
+    for steps in (1, 3, 1):
+        model.metrics[0].totals.assign([1e3, 1.0])
+        logs = model.fit(data.train, steps_per_epoch=steps, epochs=2, verbose=0).history
+        assert_close(logs["loss"], [loss, loss])
+        assert model.metrics[0].totals[1] == steps * len(data.split.train)

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,15 @@ def test_a_whole_graph_is_explained_by_its_own_edges():
     assert pairs == {pair for k in "1234" for pair in (("0", k), (k, "0"))}
     with pytest.raises(tfzoo.InputError, match="no graph 'g99'"):
         tfzoo.explain(model, node="g99", nodes=nodes, edges=edges)
+
+
+def test_a_virtual_node_is_not_named_after_a_node_of_the_next_graph():
+    nodes, edges = shape_tables()
+    data = tfzoo.from_tables(nodes, edges, "shape", verbose=False)
+    steps = [*data.spec.transforms, {"name": "virtual_node"}]
+    model = tfzoo.create_model("gin", dataclasses.replace(data.spec, transforms=steps))
+    explained = tfzoo.explain(model, node="g1", nodes=nodes, edges=edges)
+    assert set(explained.edges["source"]) == {*"01234", "added 0"}
 
 
 def test_pictures_show_their_data(tmp_path):

@@ -1,5 +1,6 @@
 """The committed models and workdir are what users may have stored: they must keep opening."""
 
+import functools
 import json
 import shutil
 
@@ -87,3 +88,27 @@ def test_fine_tuning_on_new_tables_keeps_the_encoders(tmp_path):
     tuned = tfzoo.load_model(tmp_path)
     assert (tuned.name, tuned.spec.target.names) == ("gcn", ("x", "y"))
     assert list(tuned.spec.transforms) == json.loads(json.dumps(first.spec.transforms))
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "last"),
+    [
+        ("node", "gat", "backbone.output_conv"),
+        ("node", "hgt", "backbone.last"),
+        ("edge", "gcn", "head.decoder.mlp.last"),
+    ],
+)
+def test_other_classes_get_a_new_last_layer_and_keep_the_rest(task, name, last, tmp_path):
+    graph = node_problem().graph
+    rows = np.arange(
+        int((graph.node_sets["nodes"] if task == "node" else graph.edge_sets["edges"]).total_size)
+    )
+    make = {
+        "node": tfzoo.data.node_data,
+        "edge": functools.partial(tfzoo.data.edge_data, undirected=False),
+    }[task]
+    old = tfzoo.create_model(name, make(graph, rows % 2), units=8)
+    old.set_weights([weight + 1 for weight in old.get_weights()])
+    new, _ = tfzoo.transfer(tfzoo.export(old, tmp_path), make(graph, rows % 3))
+    for path, weight in new.named_weights().items():
+        assert np.array_equal(weight, old.named_weights()[path]) != path.startswith(last)

@@ -1,7 +1,7 @@
 """tf.data datasets of examples."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -17,15 +17,27 @@ def lean(dataset: tf.data.Dataset) -> tf.data.Dataset:
     return dataset.with_options(options)
 
 
-def full_batch(example: tuple) -> tf.data.Dataset:
-    """The dataset of one `(graph, labels, weights)`. `fit` derives its structure only once."""
+class FullBatch(NamedTuple):
+    """The only example of a dataset.
+
+    Attributes:
+      example: `(graph, labels, weights)`.
+      within: Cuts it down to what lies within so many hops of the rows to predict.
+    """
+
+    example: tuple
+    within: Callable[[int], tuple] | None
+
+
+def full_batch(example: tuple, within: Callable[[int], tuple] | None = None) -> tf.data.Dataset:
+    """The dataset of one example. `fit` derives its structure only once."""
     example = tf.nest.map_structure(tf.convert_to_tensor, example, expand_composites=True)
     dataset = lean(tf.data.Dataset.from_tensors(example))
-    dataset.tfzoo_example = example
+    dataset.tfzoo_example = FullBatch(example, within)
     return dataset
 
 
-def only_example(dataset: Any) -> tuple | None:
+def only_example(dataset: Any) -> FullBatch | None:
     """What `full_batch` was given; None for any other dataset, or one transformed since."""
     return getattr(dataset, "tfzoo_example", None)
 

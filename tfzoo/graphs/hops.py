@@ -39,11 +39,13 @@ def full_degrees(graph: tfgnn.GraphTensor, edge_set_name: str) -> ops.Degrees | 
 
 def needed(
     graph: tfgnn.GraphTensor, layers_after: int | None
-) -> tuple[tf.Tensor, tf.Tensor] | None:
+) -> tuple[int, int] | tuple[tf.Tensor, tf.Tensor] | None:
     """How many leading nodes and edges a layer must compute; None for all."""
     hops = graph.context.features.get(HOPS)
     if hops is None or layers_after is None or layers_after >= hops.shape[1] - 1:
         return None
+    if (known := tf.get_static_value(hops)) is not None:
+        return int(known[0, layers_after, 0]), int(known[0, layers_after, 1])
     return hops[0, layers_after, 0], hops[0, layers_after, 1]
 
 
@@ -53,7 +55,7 @@ def with_results(
     """A backbone's result. Of a sampled graph only the nodes in `features` stay, without edges."""
     if HOPS not in graph.context.features:
         return with_features(graph, {node_set: features})
-    sizes = tf.shape(features[tfgnn.HIDDEN_STATE])[:1]
+    sizes = tf.stack([ops.rows(features[tfgnn.HIDDEN_STATE])])
     nobody = (node_set, tf.zeros([0], tf.int32))
     return tfgnn.GraphTensor.from_pieces(
         graph.context,

@@ -18,6 +18,8 @@ class ConvEntry:
       bipartite: It works between two node sets.
       static_shape: Its shapes follow from the input's, so XLA can compile it.
       edge_features: It needs states on the edges.
+      prunes: It gives the same rows on the part of a graph that a sampler would cut around them,
+        so a full-batch step may leave out the rest.
     """
 
     layer: type[Conv]
@@ -27,6 +29,7 @@ class ConvEntry:
     bipartite: bool = True
     static_shape: bool = True
     edge_features: bool = False
+    prunes: bool = False
 
     def option_names(self) -> set[str]:
         """All that the layer's constructor takes."""

@@ -12,6 +12,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs, layers, ops
 from tfzoo.errors import check_at_least, check_choice, check_rate, choose
 from tfzoo.layers.conv.gcnii import GCNIIConv
+from tfzoo.layers.norm import BatchNorm
 from tfzoo.ops.dense import with_values
 
 # A node feature of a backbone's result: the last states before the output layer.
@@ -108,6 +109,7 @@ class Stack(layers.Layer):
         self.feature_dropout, self.edge_dropout = feature_dropout, edge_dropout
         self.initial_share = initial_share
         self._is_gcnii = issubclass(entry.layer, GCNIIConv)
+        self._prunes, self._is_equivariant = entry.prunes, entry.equivariant
 
         is_plain = not (post_layers or skip or jump or self._is_gcnii)
         ends_on_conv = bool(output_units and depth and is_plain)
@@ -153,6 +155,19 @@ class Stack(layers.Layer):
             carried = stage.run(carried, context)
             yield carried
 
+    def hops_read(self, training: bool) -> int | None:
+        """How far from a node its result looks; None if the rest of the graph matters too."""
+        convs = [stage.conv for stage in self.stages() if stage.conv]
+        # Samplers record the degrees of these edges and weights only.
+        is_usual = all(
+            conv.receiver_tag != tfgnn.SOURCE and conv.edge_weight_feature == graphs.WEIGHT
+            for conv in convs
+        )
+        has_statistics = any(isinstance(layer, BatchNorm) for layer in self.submodules)
+        # Pruning renumbers the nodes. In training, a layer that reads them in order shuffles them.
+        reads_all = has_statistics or self.edge_dropout if training else not self._is_equivariant
+        return len(convs) if self._prunes and is_usual and not reads_all else None
+
     def stages(self) -> list[Stage]:
         """The model layer by layer, from `{tfgnn.HIDDEN_STATE: input features}` to the result."""
         stages, number = [Stage(self._input)], itertools.count()
@@ -180,7 +195,7 @@ class Stack(layers.Layer):
 
     def _dropped(self, carried: Carried, number: int, context: Context) -> ops.States:
         rate = self.dropout if number else self.input_dropout
-        return ops.dropout(carried[_STATE], rate) if context.training else carried[_STATE]
+        return ops.fused_dropout(carried[_STATE], rate) if context.training else carried[_STATE]
 
     def _activated(self, x: tf.Tensor, number: int, context: Context) -> tf.Tensor:
         if self.norms:
@@ -241,23 +256,22 @@ class _EdgeDropout:
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
-        self._done: dict[ops.Adjacency, dict[str, Any]] = {}
+        self._done: dict[ops.Adjacency, layers.Neighborhood] = {}
 
     def __call__(self, inputs: layers.Neighborhood) -> layers.Neighborhood:
         if not self._rate:
             return inputs
-        edges = inputs.adjacency
-        if edges not in self._done:
-            kept = tf.where(tf.random.uniform(tf.shape(edges.target)) >= self._rate)[:, 0]
-            source, target, weight, edge = (
-                None if values is None else tf.gather(values, kept)
-                for values in (edges.source, edges.target, inputs.weight, inputs.edge)
-            )
-            fewer = dataclasses.replace(edges, source=source, target=target)
-            self._done[edges] = {"adjacency": fewer, "weight": weight, "edge": edge}
-            if inputs.degrees:
-                # The whole graph's degrees shrink as the sample's own would.
-                left, (receiving, loops, sending) = 1 - self._rate, inputs.degrees
-                sending = None if sending is None else left * sending
-                self._done[edges]["degrees"] = ops.Degrees(left * receiving, loops, sending)
-        return dataclasses.replace(inputs, **self._done[edges])
+        if inputs.adjacency not in self._done:
+            self._done[inputs.adjacency] = self._thinned(inputs)
+        thinned = self._done[inputs.adjacency]
+        return dataclasses.replace(thinned, sender=inputs.sender, receiver=inputs.receiver)
+
+    def _thinned(self, inputs: layers.Neighborhood) -> layers.Neighborhood:
+        kept = tf.where(tf.random.uniform(tf.shape(inputs.adjacency.target)) >= self._rate)[:, 0]
+        fewer = inputs.with_edges(lambda values: tf.gather(values, kept))
+        if not inputs.degrees:
+            return fewer
+        # The whole graph's degrees shrink as the sample's own would.
+        left, (receiving, loops, sending) = 1 - self._rate, inputs.degrees
+        sending = None if sending is None else left * sending
+        return dataclasses.replace(fewer, degrees=ops.Degrees(left * receiving, loops, sending))

@@ -9,14 +9,14 @@ from tfzoo.ops.composition import compose
 from tfzoo.ops.dense import (
     States,
     cast,
-    dropout,
     first_rows,
     leading,
     linear,
     normalize_rows,
     to_dense,
 )
-from tfzoo.ops.hoisting import with_constant_input
+from tfzoo.ops.dropping import dropout, fused_dropout
+from tfzoo.ops.hoisting import is_hoisted, with_constant_input
 from tfzoo.ops.normalization import Degrees, Operator, normalized
 from tfzoo.ops.pairs import pair_dots
 from tfzoo.ops.recurrent import lstm_aggregate

@@ -63,6 +63,13 @@ class Adjacency:
         return Adjacency(self.target, self.source, self.num_targets, self.num_sources)
 
     @per_trace
+    def transposed(self) -> tuple["Adjacency", tf.Tensor]:
+        """`reversed().sorted()` for sorted edges, and where each of its edges is among these."""
+        order = csr.counting_sort(self.source, self.num_sources)
+        source, target = tf.gather(self.target, order), tf.gather(self.source, order)
+        return Adjacency(source, target, self.num_targets, self.num_sources, is_sorted=True), order
+
+    @per_trace
     def matrix(self) -> tuple[tf.Tensor, tf.Tensor]:
         """The indices and shape of the receivers x senders matrix."""
         return (

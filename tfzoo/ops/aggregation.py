@@ -6,7 +6,7 @@ from tfzoo.errors import check_choice
 from tfzoo.ops import segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.product import product
-from tfzoo.ops.tracing import custom_gradient, in_xla, per_trace
+from tfzoo.ops.tracing import per_trace
 
 
 def aggregate(
@@ -32,8 +32,6 @@ def aggregate(
     edges = adjacency.sorted()
     if weight is not None:
         weight = adjacency.sort(tf.cast(weight, dtype))
-    if reduce in ("max", "min") and weight is None and x.shape.rank == 2 and not in_xla():
-        return _extreme(x, edges, reduce)
     if reduce in ("max", "min"):
         messages = segment.gather(x, edges.source)
         if weight is not None:
@@ -45,35 +43,6 @@ def aggregate(
         weight = shares(edges, weight)
     indices, shape = edges.matrix()
     return product(indices, weight, shape, x)
-
-
-def _extreme(x: tf.Tensor, edges: Adjacency, reduce: str) -> tf.Tensor:
-    """A max or min whose gradient goes to one winning sender, in half of autodiff's passes."""
-
-    @custom_gradient
-    def pooled(x: tf.Tensor, source: tf.Tensor, target: tf.Tensor, count: tf.Tensor) -> tuple:
-        messages = tf.gather(x, source)
-        result = segment.reduce(messages, target, count, reduce, is_sorted=True)
-
-        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
-            senders, width = tf.unstack(tf.shape(x, tf.int64))
-            # Floats, as a GPU has no sorted integer maximum. Zero stands for no sender.
-            number = tf.cast(
-                source + 1, tf.float32 if (x.shape[0] or 2**24) < 2**24 else tf.float64
-            )
-            has_won = tf.cast(messages == tf.gather(result, target), number.dtype)
-            winner = segment.reduce(has_won * number[:, None], target, count, "max", is_sorted=True)
-            cells = (tf.cast(winner, tf.int64) - 1) * width + tf.range(width)
-            flat = segment.reduce(tf.convert_to_tensor(upstream), cells, senders * width)
-            return tf.reshape(flat, tf.shape(x)), None, None, None
-
-        return result, backward
-
-    result = pooled(x, edges.source, edges.target, edges.num_targets)
-    result.set_shape(
-        [edges.num_targets if isinstance(edges.num_targets, int) else None, x.shape[1]]
-    )
-    return result
 
 
 def shares(edges: Adjacency, weight: tf.Tensor) -> tf.Tensor:

@@ -1,15 +1,12 @@
 """Additive attention, as in GAT, with no edges x width tensor in either pass."""
 
+import numpy as np
 import tensorflow as tf
 
 from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
-from tfzoo.ops.dense import dropout_mask
-from tfzoo.ops.product import edge_dots
-from tfzoo.ops.tracing import custom_gradient, in_xla
-
-# Up to this width of a head, a dot product an edge, in chunks, beats two more sparse products.
-_NARROW = 16
+from tfzoo.ops.dropping import dropout_mask
+from tfzoo.ops.tracing import custom_gradient, in_xla, per_trace
 
 
 def attention_weights(
@@ -75,11 +72,36 @@ def _scores(sender_score: tf.Tensor, receiver_score: tf.Tensor, edges: Adjacency
     return segment.gather(sender_score, edges.source) + segment.gather(receiver_score, edges.target)
 
 
-def _by_head(
-    indices: tf.Tensor, shape: tf.Tensor, weights: tf.Tensor, heads: list[tf.Tensor]
-) -> tf.Tensor:
-    pairs = zip(tf.unstack(tf.transpose(weights), len(heads)), heads, strict=True)
-    return tf.stack([csr.matmul(indices, values, shape, x) for values, x in pairs], axis=1)
+def _by_head(weights: tf.Tensor, x: tf.Tensor, edges: Adjacency, backward: bool) -> tf.Tensor:
+    """Each head's weighted sum along sorted `edges`, or `backward` against them."""
+    heads, width = x.shape[1:]
+    if heads == 1 and width <= csr.NARROW:
+        indices, shape = edges.matrix()
+        return csr.list_matmul(indices, weights[:, 0], shape, x[:, 0], backward)[:, None]
+    if width <= csr.NARROW:
+        indices, shape = _copy_for_each_head(edges, heads)
+        flat = tf.reshape(weights, [-1]), shape, tf.reshape(x, [-1, width])
+        return tf.reshape(csr.list_matmul(indices, *flat, backward), [-1, heads, width])
+    if backward:
+        edges, order = edges.transposed()
+        weights = tf.gather(weights, order)
+    # Unstacking the first dimension copies nothing, and a transpose is faster than one that does.
+    pairs = zip(
+        tf.unstack(tf.transpose(weights), heads),
+        tf.unstack(tf.transpose(x, [1, 0, 2])),
+        strict=True,
+    )
+    indices, shape = edges.matrix()
+    return tf.stack([csr.matmul(indices, values, shape, own) for values, own in pairs], axis=1)
+
+
+@per_trace
+def _copy_for_each_head(edges: Adjacency, heads: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """The matrix in which each head of a node is a node. An index pair is built as one number."""
+    pairs = tf.cast(edges.target, tf.int64) + tf.cast(edges.source, tf.int64) * 2**32
+    copies = (pairs * heads)[:, None] + np.arange(heads) * (2**32 + 1)
+    shape = csr.dense_shape(edges.num_targets * heads, edges.num_sources * heads)
+    return tf.reshape(tf.bitcast(copies, tf.int32), [-1, 2]), shape
 
 
 def _dot(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
@@ -107,38 +129,21 @@ def _fused(
 
     @custom_gradient
     def weighted_sum(*tensors: tf.Tensor) -> tuple[tf.Tensor, object]:
-        x, _, _, scores, alpha, kept, source, target, indices, shape = tensors
-        heads = tf.unstack(x, axis=1)
-        out = _by_head(indices, shape, kept, heads)
+        x, _, _, scores, alpha, kept = tensors
+        out = _by_head(kept, x, edges, backward=False)
 
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
-            g = tf.convert_to_tensor(upstream)
-            g.set_shape(out.shape)
-            c, order = _dot(g, out), csr.counting_sort(source, shape[1])
-            row, column = tf.gather(source, order), tf.gather(target, order)
-            flipped = csr.coordinates(row, column), tf.stack([shape[1], shape[0]])
-            g_heads = tf.unstack(g, axis=1)
-            d_x = _by_head(*flipped, tf.gather(kept, order), g_heads)
-
-            def sloped(values: tf.Tensor) -> tf.Tensor:
-                return tf.raw_ops.LeakyReluGrad(gradients=values, features=scores, alpha=slope)
-
-            def into_receivers(values: tf.Tensor) -> tf.Tensor:
-                return segment.reduce(values, target, shape[0], is_sorted=True)
-
-            if x.shape[1] > 1 and x.shape[2] <= _NARROW:
-                dots = edge_dots(g, target, x, source, by_head=True)
-                d_scores = sloped(kept * dots - alpha * tf.gather(c, target))
-                d_sender = segment.reduce(tf.gather(d_scores, order), row, shape[1], is_sorted=True)
-                return d_x, d_sender, into_receivers(d_scores), *[None] * 7
-            u, v = sloped(alpha), sloped(kept)
-            d_receiver = _dot(g, _by_head(indices, shape, v, heads)) - c * into_receivers(u)
-            d_sender = _dot(x, _by_head(*flipped, tf.gather(v, order), g_heads))
-            weighted_c = tf.gather(u, order) * tf.gather(c, column)
-            d_sender -= segment.reduce(weighted_c, row, shape[1], is_sorted=True)
-            return d_x, d_sender, d_receiver, *[None] * 7
+            g = tf.ensure_shape(upstream, out.shape)
+            u, v = (
+                tf.raw_ops.LeakyReluGrad(gradients=values, features=scores, alpha=slope)
+                for values in (alpha, kept)
+            )
+            c = _dot(g, out)
+            d_receiver = _dot(g, _by_head(v, x, edges, backward=False)) - c * edges.pool(u)
+            d_sender = _dot(x, _by_head(v, g, edges, backward=True))
+            d_sender -= edges.reversed().pool(u * tf.gather(c, edges.target))
+            return _by_head(kept, g, edges, backward=True), d_sender, d_receiver, *[None] * 3
 
         return out, backward
 
-    structure = (edges.source, edges.target, *edges.matrix())
-    return weighted_sum(x, sender_score, receiver_score, scores, alpha, kept, *structure)
+    return weighted_sum(x, sender_score, receiver_score, scores, alpha, kept)

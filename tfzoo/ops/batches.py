@@ -7,14 +7,10 @@ import tensorflow as tf
 from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.normalization import Operator
+from tfzoo.ops.product import is_faster_dense
 from tfzoo.ops.tracing import custom_gradient, in_xla
 
 Product = Callable[[tf.Tensor], tf.Tensor]
-
-# A dense product works through about this many entries in the time a sparse one takes for one.
-_DENSE_SPEEDUP = 6
-# Up to this many entries, moving the states takes longer than either product.
-_SMALL_MATRIX = 2048
 
 
 def for_batches(operator: Operator, *, learned: bool = False) -> Product:
@@ -27,8 +23,8 @@ def for_batches(operator: Operator, *, learned: bool = False) -> Product:
       operator: The matrix.
       learned: Whether its weights need a gradient.
     """
-    edges, weight = _with_diagonal(operator)
-    weight = weight if learned else tf.stop_gradient(weight)
+    folded = operator.folded()
+    edges, weight = folded.edges, folded.weight if learned else tf.stop_gradient(folded.weight)
     if prefers_dense(edges):
         multiply = _dense(edges, weight, learned)
     elif learned or in_xla():
@@ -45,18 +41,7 @@ def for_batches(operator: Operator, *, learned: bool = False) -> Product:
 
 def prefers_dense(edges: Adjacency) -> bool:
     """False unless the numbers of nodes and edges are known while tracing."""
-    rows, columns, count = edges.num_targets, edges.num_sources, edges.source.shape[0]
-    is_known = all(isinstance(size, int) for size in (rows, columns, count))
-    return is_known and rows * columns <= _SMALL_MATRIX + _DENSE_SPEEDUP * count
-
-
-def _with_diagonal(operator: Operator) -> tuple[Adjacency, tf.Tensor]:
-    """As edges, a diagonal takes no pass over the states of its own."""
-    if operator.diagonal is None:
-        return operator.edges, operator.weight
-    edges, _ = operator.edges.with_self_loops()
-    diagonal = tf.broadcast_to(operator.diagonal, [edges.num_targets])
-    return edges, tf.concat([operator.weight, diagonal], axis=0)
+    return is_faster_dense(edges.num_targets, edges.num_sources, edges.source.shape[0])
 
 
 def _dense(edges: Adjacency, weight: tf.Tensor, learned: bool) -> Product:

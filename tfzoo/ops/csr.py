@@ -1,13 +1,18 @@
-"""TensorFlow's CSR kernels, made safe. They have no gradient, and XLA cannot run them."""
+"""TensorFlow's sparse kernels, made safe. They have no gradient, and XLA cannot run them."""
 
 import math
 
 import tensorflow as tf
 
+from tfzoo.ops.hoisting import is_hoisted
 from tfzoo.ops.tracing import in_xla
 
 # The CPU kernel works on 8 floats at a time, and crawls through a remainder.
 _LANES = 8
+# Up to this width the kernel for coordinate lists wins, as it needs no conversion or transpose.
+NARROW = 24
+# Up to so many multiplications it wins at any width, as it wakes no threads.
+_FEW_TERMS = 30_000
 
 
 def coordinates(row: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
@@ -58,18 +63,43 @@ def matmul(
     flat = x
     if x.shape.rank != 2:
         flat = tf.reshape(x, [tf.shape(x)[0], width or tf.reduce_prod(tf.shape(x)[1:])])
-    spare_columns = -width % _LANES if width and 1 < width < 8 * _LANES else 0
-    spare_rows = 0 if x.shape[0] else tf.cast(tf.shape(x)[0] == 0, tf.int32)
-    if spare_columns or not x.shape[0]:
-        flat = tf.pad(flat, [[0, spare_rows], [0, spare_columns]])
-    result = tf.raw_ops.SparseMatrixMatMul(a=_matrix(indices, values, shape, transpose), b=flat)
-
     known_shape = tf.get_static_value(shape)
     known_rows = None if known_shape is None else int(known_shape[int(transpose)])
     rows = tf.cast(shape[int(transpose)], tf.int32) if known_rows is None else known_rows
-    if spare_columns or not known_rows:
-        result = tf.slice(result, [0, 0], [rows, width if spare_columns else -1])
+    if width and _list_is_faster(indices, values, width):
+        result = list_matmul(indices, values, shape, flat, transpose)
+    else:
+        result = _csr_matmul(_matrix(indices, values, shape, transpose), flat, rows, width)
     if x.shape.rank != 2:
         result = tf.reshape(result, tf.concat([[rows], tf.shape(x)[1:]], axis=0))
     result.set_shape([known_rows, *trailing])
+    return result
+
+
+def list_matmul(
+    indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, transpose: bool
+) -> tf.Tensor:
+    """`matmul` for a matrix `x`, with entries in any order, on one thread."""
+    return tf.raw_ops.SparseTensorDenseMatMul(
+        a_indices=indices, a_values=values, a_shape=shape, b=x, adjoint_a=transpose
+    )
+
+
+def _list_is_faster(indices: tf.Tensor, values: tf.Tensor, width: int) -> bool:
+    entries = math.inf if indices.shape[0] is None else indices.shape[0]
+    if width > NARROW:
+        return entries * width <= _FEW_TERMS
+    return entries <= _FEW_TERMS or not is_hoisted(indices, values)
+
+
+def _csr_matmul(
+    matrix: tf.Tensor, x: tf.Tensor, rows: int | tf.Tensor, width: int | None
+) -> tf.Tensor:
+    spare_columns = -width % _LANES if width and width < 8 * _LANES else 0
+    spare_rows = 0 if x.shape[0] else tf.cast(tf.shape(x)[0] == 0, tf.int32)
+    if spare_columns or not x.shape[0]:
+        x = tf.pad(x, [[0, spare_rows], [0, spare_columns]])
+    result = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=x)
+    if spare_columns or not (isinstance(rows, int) and rows):
+        result = tf.slice(result, [0, 0], [rows, width if spare_columns else -1])
     return result

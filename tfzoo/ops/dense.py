@@ -5,7 +5,7 @@ from typing import TypeAlias
 import tensorflow as tf
 
 from tfzoo.errors import check_choice
-from tfzoo.ops import segment
+from tfzoo.ops import csr, segment
 from tfzoo.ops.product import product
 from tfzoo.ops.tracing import rows
 
@@ -31,20 +31,23 @@ def to_dense(x: States) -> tf.Tensor:
 
 def leading(x: States, like: States) -> States:
     """As many of the first rows of `x` as `like` has."""
-    is_same = x is like or (x.shape[0] is not None and x.shape[0] == like.shape[0])
-    return x if is_same else first_rows(x, rows(like))
+    return x if x is like else first_rows(x, rows(like))
 
 
-def first_rows(x: States, count: tf.Tensor) -> States:
-    """`x[:count]`."""
+def first_rows(x: States, count: int | tf.Tensor) -> States:
+    """`x[:count]`, for an `x` that has so many rows."""
+    if isinstance(count, int) and count == x.shape[0]:
+        return x
     if not isinstance(x, tf.SparseTensor):
-        return x[:count]
-    count = tf.cast(count, tf.int64)
-    entries = tf.searchsorted(x.indices[:, 0], count[None])[0]
+        # The gradient of this form is a pad, which is faster than that of x[:count].
+        result = tf.slice(x, [0] * x.shape.rank, [count, *[-1] * (x.shape.rank - 1)])
+        result.set_shape([None, *x.shape[1:]])
+        return result
+    entries = tf.searchsorted(x.indices[:, 0], tf.cast(count, tf.int64)[None])[0]
     result = tf.SparseTensor(
-        x.indices[:entries], x.values[:entries], tf.stack([count, x.dense_shape[1]])
+        x.indices[:entries], x.values[:entries], csr.dense_shape(count, x.shape[1])
     )
-    result.set_shape([None, x.shape[1]])
+    result.set_shape([count if isinstance(count, int) else None, x.shape[1]])
     return result
 
 
@@ -77,31 +80,3 @@ def normalize_rows(x: States, norm: str = "l2") -> States:
     if is_sparse:
         return with_values(x, tf.cast(values * segment.gather(scale, x.indices[:, 0]), x.dtype))
     return tf.cast(values * scale, x.dtype)
-
-
-def dropout_mask(like: tf.Tensor, rate: float) -> tf.Tensor:
-    """Zeros with probability `rate`, and elsewhere the factor that keeps the mean at one.
-
-    Random bits are what dropout spends its time on, so an element gets 8 of them where that
-    hits the rate to within 2 %, and 16 otherwise.
-    """
-    coarse = abs(round(rate * 256) / 256 - rate) <= 0.02 * min(rate, 1 - rate)
-    dtype = tf.uint8 if coarse else tf.uint16
-    levels = dtype.max + 1
-    dropped = min(round(rate * levels), dtype.max)
-    size = tf.size(like, tf.int64)
-    seed = tf.random.uniform([2], maxval=tf.int32.max, dtype=tf.int32)
-    words = tf.random.stateless_uniform([size * dtype.size // 4 + 1], seed, None, None, tf.uint32)
-    draws = tf.reshape(tf.reshape(tf.bitcast(words, dtype), [-1])[:size], tf.shape(like))
-    if not coarse:
-        draws = tf.cast(draws, tf.int32)
-    return tf.cast(draws >= dropped, like.dtype) * (levels / (levels - dropped))
-
-
-def dropout(x: States, rate: float) -> States:
-    """Inverted dropout. Call it in training only."""
-    if not rate:
-        return x
-    if isinstance(x, tf.SparseTensor):
-        return with_values(x, dropout(x.values, rate))
-    return x * dropout_mask(x, rate)

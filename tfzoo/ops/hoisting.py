@@ -5,41 +5,90 @@ their transposes need computing only once. What counts as the same is read off t
 that depends on a variable or on a random number, as under dropout, stays in the step.
 """
 
-from collections.abc import Callable
+import contextvars
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import tensorflow as tf
 
 T = TypeVar("T")
 
+# Inputs of up to this many numbers, such as sizes, are known to the code that is traced.
+_SMALL = 128
+
+
+class _Trace:
+    """Sorts the ops of a growing trace: which are `fixed`, and which of those are `derived`."""
+
+    def __init__(self, given: Iterable[tf.Operation]) -> None:
+        self.graph = tf.compat.v1.get_default_graph()
+        self.fixed, self.derived, self._seen = set(given), set(given), 0
+
+    def catch_up(self) -> None:
+        ops = self.graph.get_operations()
+        for op in ops[self._seen :]:
+            parents = {tensor.op for tensor in op.inputs}.union(op.control_inputs)
+            if parents <= self.fixed and _is_pure(op):
+                self.fixed.add(op)
+                if parents & self.derived:
+                    self.derived.add(op)
+        self._seen = len(ops)
+
+
+_TRACE: contextvars.ContextVar[_Trace | None] = contextvars.ContextVar("trace", default=None)
+
+
+def is_hoisted(*tensors: tf.Tensor) -> bool:
+    """Whether work on these tensors alone is done once, so that any preparation of them pays."""
+    trace = _TRACE.get()
+    if trace is None or trace.graph is not tf.compat.v1.get_default_graph():
+        return False
+    trace.catch_up()
+    return all(tf.is_symbolic_tensor(t) and t.op in trace.fixed for t in tensors)
+
 
 def with_constant_input(step: Callable[[Any], T], example: Any) -> T:
     """`step(example)` in a `tf.function`, with what follows from `example` alone done now."""
-    graph = tf.compat.v1.get_default_graph()
     tensors = tf.nest.flatten(example, expand_composites=True)
-    inputs = [tf.convert_to_tensor(tensor) for tensor in tensors]
-    result = step(tf.nest.pack_sequence_as(example, inputs, expand_composites=True))
-
+    # Unlike a capture, a placeholder does not keep a tensor alive that the step no longer reads.
+    inputs = [
+        tf.constant(t.numpy(), t.dtype)
+        if t.shape.num_elements() <= _SMALL
+        else tf.compat.v1.placeholder(t.dtype, t.shape)
+        for t in tensors
+    ]
     given = {symbol.op: value for symbol, value in zip(inputs, tensors, strict=True)}
-    fixed, derived = set(given), set()
-    for op in graph.get_operations():
-        parents = {tensor.op for tensor in op.inputs}.union(op.control_inputs)
-        if op not in given and parents <= fixed and _is_pure(op):
-            fixed.add(op)
-            if any(parent in derived or parent in given for parent in parents):
-                derived.add(op)
+    trace = _Trace(given)
+    token = _TRACE.set(trace)
+    try:
+        result = step(tf.nest.pack_sequence_as(example, inputs, expand_composites=True))
+    finally:
+        _TRACE.reset(token)
+
+    trace.catch_up()
+    ops = trace.graph.get_operations()
+    gone = {op for op in trace.derived if op.type != "Assert"}
+    kept = [op for op in ops if op not in gone]
     uses = [
         (op, position, tensor)
-        for op in graph.get_operations()
-        if op not in derived or op.type == "Assert"
+        for op in kept
         for position, tensor in enumerate(op.inputs)
-        if tensor.op in derived
+        if tensor.op in gone
     ]
-    names = list(dict.fromkeys(tensor.name for _, _, tensor in uses))
-    values = _evaluate([op for op in graph.get_operations() if op in fixed], given, names)
+    outputs = tf.nest.flatten(result)
+    wanted = [t for _, _, t in uses] + [
+        t for t in outputs if tf.is_symbolic_tensor(t) and t.op in gone
+    ]
+    names = list(dict.fromkeys(tensor.name for tensor in wanted))
+    values = _evaluate([op for op in ops if op in trace.fixed], given, names)
     for op, position, tensor in uses:
-        op._update_input(position, graph.capture(values[tensor.name]))
-    return result
+        op._update_input(position, trace.graph.capture(values[tensor.name]))
+    for op in kept:
+        if not gone.isdisjoint(waits_for := op.control_inputs):
+            op._remove_all_control_inputs()
+            op._add_control_inputs([other for other in waits_for if other not in gone])
+    outputs = [values.get(t.name, t) if tf.is_symbolic_tensor(t) else t for t in outputs]
+    return tf.nest.pack_sequence_as(result, outputs)
 
 
 def _is_pure(op: tf.Operation) -> bool:

@@ -8,6 +8,7 @@ import tensorflow as tf
 from tfzoo.ops import segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.aggregation import aggregate
+from tfzoo.ops.hoisting import is_hoisted
 from tfzoo.ops.tracing import checked, per_trace
 
 
@@ -20,11 +21,24 @@ class Operator:
     diagonal: tf.Tensor | None = None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        result = aggregate(x, self.edges, "sum", self.weight)
         if self.diagonal is None:
-            return result
+            return aggregate(x, self.edges, "sum", self.weight)
+        if is_hoisted(self.edges.source, self.edges.target, self.weight, self.diagonal):
+            return _folded_once(self)(x)
         own = x if self.edges.num_targets is self.edges.num_sources else x[: self.edges.num_targets]
+        result = aggregate(x, self.edges, "sum", self.weight)
         return result + own * segment.broadcastable(tf.cast(self.diagonal, x.dtype), x)
+
+    def folded(self) -> "Operator":
+        """With the diagonal as edges, which costs a sort and saves two passes over the states."""
+        if self.diagonal is None:
+            return self
+        edges, _ = self.edges.with_self_loops()
+        diagonal = tf.broadcast_to(self.diagonal, [edges.num_targets])
+        return Operator(edges.sorted(), edges.sort(tf.concat([self.weight, diagonal], axis=0)))
+
+
+_folded_once = per_trace(Operator.folded)
 
 
 class Degrees(NamedTuple):

@@ -3,10 +3,22 @@
 import tensorflow as tf
 
 from tfzoo.ops import csr, segment
+from tfzoo.ops.hoisting import is_hoisted
 from tfzoo.ops.tracing import custom_gradient, in_xla
 
 # How many numbers one chunk of per-edge rows may hold.
 CHUNK = 1 << 21
+# A dense product works through about this many entries in the time a sparse one takes for one.
+_DENSE_SPEEDUP = 6
+# Up to this many entries, moving the states takes longer than either product.
+_SMALL_MATRIX = 2048
+
+
+def is_faster_dense(rows: object, columns: object, entries: int | None) -> bool:
+    """Whether a matrix at hand is faster dense. False unless its sizes are known while tracing."""
+    if not (isinstance(rows, int) and isinstance(columns, int)) or entries is None:
+        return False
+    return rows * columns <= _SMALL_MATRIX + _DENSE_SPEEDUP * entries
 
 
 def product(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
@@ -16,9 +28,16 @@ def product(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tenso
     if in_xla():
         messages = tf.gather(wide, indices[:, 1]) * segment.broadcastable(values, x)
         result = tf.math.unsorted_segment_sum(messages, indices[:, 0], shape[0])
+    elif x.shape.rank == 2 and _is_hoisted_and_full(indices, values, shape):
+        result = tf.scatter_nd(indices, values, shape) @ wide
     else:
         result = _product(indices, values, shape, wide, _values_hook(indices, values, wide))
     return tf.cast(result, x.dtype)
+
+
+def _is_hoisted_and_full(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor) -> bool:
+    known = tf.get_static_value(shape) if is_hoisted(indices, values) else None
+    return known is not None and is_faster_dense(int(known[0]), int(known[1]), indices.shape[0])
 
 
 @custom_gradient

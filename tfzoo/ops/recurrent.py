@@ -53,15 +53,20 @@ def lstm_aggregate(
 
     inputs = array(4 * width).split(packed, active)
 
+    # After each step, the receivers that have no sender left are split off the end of the line.
+    staying = tf.concat([active[1:], [0]], axis=0)
+    parts = tf.stack([staying, active - staying], axis=1)
+
     def step(t: tf.Tensor, h: tf.Tensor, c: tf.Tensor, outputs: tf.TensorArray) -> tuple:
-        i, f, candidate, o = tf.split(inputs.read(t) + h[: active[t]] @ kernel, 4, axis=1)
-        c = tf.sigmoid(f) * c[: active[t]] + tf.sigmoid(i) * tf.tanh(candidate)
-        h = tf.sigmoid(o) * tf.tanh(c)
-        return t + 1, h, c, outputs.write(t, h)
+        i, f, candidate, o = tf.split(inputs.read(t) + h @ kernel, 4, axis=1)
+        c = tf.sigmoid(f) * c + tf.sigmoid(i) * tf.tanh(candidate)
+        sizes = parts[t]
+        h, finished = tf.split(tf.sigmoid(o) * tf.tanh(c), sizes, num=2)
+        return t + 1, h, tf.split(c, sizes, num=2)[0], outputs.write(steps - 1 - t, finished)
 
     start = tf.compat.v1.placeholder_with_default(
         tf.zeros([active[0], width], gates.dtype), [None, width]
     )
     *_, outputs = tf.while_loop(lambda t, *_: t < steps, step, (0, start, start, array(width)))
-    last = tf.where(degree > 0, tf.gather(step_start, tf.maximum(degree - 1, 0)) + place, count)
-    return segment.gather(tf.pad(outputs.concat(), [[0, 1], [0, 0]]), last)
+    last = tf.pad(outputs.concat(), [[0, 1], [0, 0]])
+    return segment.gather(last, tf.minimum(place, active[0]))

@@ -5,11 +5,11 @@ import dataclasses
 import numpy as np
 import tensorflow as tf
 
-from tfzoo.ops import csr, segment
+from tfzoo.ops import segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.aggregation import aggregate, shares
 from tfzoo.ops.dense import States, linear
-from tfzoo.ops.tracing import checked, custom_gradient, in_xla, per_trace
+from tfzoo.ops.tracing import checked, in_xla, per_trace
 
 # Up to here it is cheapest to send every node through every relation's matrix.
 _FEW_RELATIONS = 4
@@ -54,11 +54,12 @@ def relational_mean(
     weight = shares(pairs.edges, segment.gather(weight, pairs.order))
     if isinstance(x, tf.SparseTensor):
         messages = _sparse_messages(x, kernel, pairs, weight, kept_rows)
-        return _sum_rows(messages, pairs.receiver, adjacency)
+        return segment.reduce(messages, pairs.receiver, adjacency.num_targets)
     tiles = _tiles(pairs, relations, min(width, units))
     means = tf.reshape(aggregate(x, tiles.edges, "sum", weight), [-1, tiles.height, width])
     matrices = segment.gather(tf.reshape(kernel, [relations, width, units]), tiles.relation)
-    return _sum_rows(tf.reshape(means @ matrices, [-1, units]), tiles.receiver, adjacency)
+    messages = tf.reshape(means @ matrices, [-1, units])
+    return segment.reduce(messages, tiles.receiver, adjacency.num_targets)
 
 
 @per_trace
@@ -189,21 +190,6 @@ def ranges(starts: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     total = tf.reduce_sum(lengths)
     owner = segment.ids_from_sizes(lengths, total)
     return owner, tf.range(total) + tf.gather(starts - tf.cumsum(lengths, exclusive=True), owner)
-
-
-def _sum_rows(rows: tf.Tensor, receiver: tf.Tensor, adjacency: Adjacency) -> tf.Tensor:
-    """A segment sum. The sparse product is faster at it, and a gather at its gradient."""
-    count = tf.size(receiver)
-    edges = Adjacency(tf.range(count), receiver, count, adjacency.num_targets).sorted()
-
-    @custom_gradient
-    def summed(*tensors: tf.Tensor) -> tuple[tf.Tensor, object]:
-        rows, receiver, indices, ones, shape = tensors
-        result = csr.matmul(indices, ones, shape, segment.widened(rows))
-        return tf.cast(result, rows.dtype), lambda g: (tf.gather(g, receiver), *[None] * 4)
-
-    indices, shape = edges.matrix()
-    return summed(rows, receiver, indices, edges.ones(_wide(rows.dtype)), shape)
 
 
 def _wide(dtype: tf.DType) -> tf.DType:

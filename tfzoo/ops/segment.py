@@ -1,9 +1,13 @@
 """Reductions over groups of rows: a receiver's edges, or a graph's nodes."""
 
+import math
+
 import tensorflow as tf
 
 from tfzoo.errors import check_choice
-from tfzoo.ops.tracing import custom_gradient, in_xla
+from tfzoo.ops import csr
+from tfzoo.ops.hoisting import is_hoisted
+from tfzoo.ops.tracing import custom_gradient, in_xla, per_trace, rows
 
 REDUCTIONS = ("sum", "mean", "max", "min")
 
@@ -48,11 +52,13 @@ def reduce(
     how: str = "sum",
     is_sorted: bool = False,
 ) -> tf.Tensor:
-    """The sum, mean, max or min of each of `count` groups; zero for an empty one."""
+    """The sum, mean, max or min of each of `count` groups, which `ids` number; zero if empty."""
     check_choice("aggregation", how, REDUCTIONS)
     wide = widened(values)
     kernel = "sum" if how == "mean" else how
-    if is_sorted and not in_xla():
+    if kernel == "sum" and _product_is_faster(wide, ids, is_sorted):
+        result = _sum_by_product(wide, ids, count, is_sorted)
+    elif is_sorted and not in_xla():
         # These kernels are several times faster, but stop at the last group that has rows.
         result = _SORTED[kernel](wide, ids)
         missing = tf.cast(count, tf.int32) - tf.shape(result)[0]
@@ -68,6 +74,40 @@ def reduce(
         else:
             result = tf.where(sizes > 0, result, tf.zeros([], result.dtype))
     return tf.cast(result, values.dtype)
+
+
+def _product_is_faster(values: tf.Tensor, ids: tf.Tensor, is_sorted: bool) -> bool:
+    """A sparse product is several times faster than the unsorted kernel, and on wide rows."""
+    trailing = values.shape[1:]
+    if in_xla() or not (values.dtype.is_floating and ids.shape.rank == 1):
+        return False
+    width = math.prod(trailing) if trailing.is_fully_defined() else 0
+    if is_sorted:
+        return width >= 32 and is_hoisted(ids)
+    return width > 1 or is_hoisted(ids)
+
+
+def _sum_by_product(
+    values: tf.Tensor, ids: tf.Tensor, count: int | tf.Tensor, is_sorted: bool
+) -> tf.Tensor:
+    @custom_gradient
+    def summed(values: tf.Tensor, ids: tf.Tensor, *matrix: tf.Tensor) -> tuple[tf.Tensor, object]:
+        result = csr.matmul(matrix[0], matrix[1], matrix[2], values, transpose=not is_sorted)
+        return result, lambda upstream: (tf.gather(upstream, ids), None, None, None, None)
+
+    result = summed(values, ids, *_membership(ids, count, is_sorted, values.dtype))
+    result.set_shape([count if isinstance(count, int) else None, *values.shape[1:]])
+    return result
+
+
+@per_trace
+def _membership(
+    ids: tf.Tensor, count: int | tf.Tensor, by_group: bool, dtype: tf.DType
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """The groups x rows matrix of ones, or its transpose, whose rows are sorted for any ids."""
+    size, flip = rows(ids), 1 if by_group else -1
+    indices = csr.coordinates(*(ids, tf.range(size, dtype=tf.int64))[::flip])
+    return indices, tf.ones([size], dtype), csr.dense_shape(*(count, size)[::flip])
 
 
 def softmax(
@@ -87,10 +127,10 @@ def gather(x: tf.Tensor, index: tf.Tensor, is_sorted: bool = False) -> tf.Tensor
     @custom_gradient
     def gathered(x: tf.Tensor, index: tf.Tensor) -> tuple[tf.Tensor, object]:
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
-            return reduce(
-                tf.convert_to_tensor(upstream), index, tf.shape(x)[0], "sum", is_sorted
-            ), None
+            upstream = tf.ensure_shape(upstream, result.shape)
+            return reduce(upstream, index, rows(x), "sum", is_sorted), None
 
-        return tf.gather(x, index), backward
+        result = tf.gather(x, index)
+        return result, backward
 
     return gathered(x, index)

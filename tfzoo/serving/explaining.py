@@ -3,20 +3,23 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
-from matplotlib.figure import Figure
 
+import tfzoo
 from tfzoo import data as datasets
-from tfzoo import graphs, layers, ops, plots, tasks
+from tfzoo import graphs, layers, ops, tasks
 from tfzoo.data.tables.features import state_names
 from tfzoo.data.tables.predicting import read_like
 from tfzoo.errors import InputError, check_choice
 from tfzoo.serving.stored import load_model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,8 +49,8 @@ class Explanation:
         subject = "The graph" if self.node is None else f"Node {self.node}"
         return f"{subject}: {self.output} ({self.value:.3g})"
 
-    def plot(self) -> Figure:
-        return plots.explanation(self)
+    def plot(self) -> "Figure":
+        return tfzoo.plots.explanation(self)
 
     def __str__(self) -> str:
         tables = (self.edges, self.features, self.attention[self.attention["target"] == self.node])
@@ -81,11 +84,9 @@ def explain(
     if row < 0:
         raise InputError(f"There is no {spec.task} {str(node)!r}; the first are {list(ids[:3])}.")
     if spec.task == "graph":
-        start = int(tf.reduce_sum(graph.node_sets[spec.node_set].sizes[:row]))
-        graph, node_names = (
-            graphs.GraphCollection(graph).take(tf.constant([row])),
-            node_names[start:],
-        )
+        starts = np.r_[0, np.cumsum(graph.node_sets[spec.node_set].sizes)]
+        node_names = node_names[starts[row] : starts[row + 1]]
+        graph = graphs.GraphCollection(graph).take(tf.constant([row]))
     graph = graphs.preprocess(graph, spec.transforms)
     if spec.task == "node":
         graph = graphs.with_readout(graph, {graphs.SEED: (spec.node_set, tf.constant([row]))})

@@ -78,10 +78,6 @@ class Request:
             names[key] = _identifier(stem, set(names.values()))
         return names
 
-    def input_name(self, kind: str, set_name: str, feature: str) -> str:
-        """The input that carries a feature of a set of "nodes" or "edges"."""
-        return self._names[kind, set_name, feature]
-
     def _width_if_dense(self, piece: Any) -> int | None:
         """The width of states that the schema holds sparse and this request sends dense."""
         return None if self.sparse else graphs.sparse_width(piece.features_spec)

@@ -6,8 +6,8 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops, tasks
-from tfzoo.serving import examples
-from tfzoo.serving.request import Request, Tensors
+from tfzoo.graphs.parsing import parse_checked
+from tfzoo.serving.request import MAX_NODES, Request, Tensors
 
 DEFAULT = tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY
 EXAMPLES = "examples"
@@ -65,7 +65,7 @@ def signatures(model: tasks.GraphModel) -> dict[str, tf.types.experimental.Concr
 
     functions = {name: (from_tensors(form), form.specs) for name, form in requests(model).items()}
     functions[EXAMPLES] = (
-        lambda tensors: answer(examples.parse(spec, tensors[EXAMPLES])),
+        lambda tensors: answer(parse_checked(spec, tensors[EXAMPLES], MAX_NODES)),
         {EXAMPLES: tf.TensorSpec([None], tf.string)},
     )
     with ops.forward_only():

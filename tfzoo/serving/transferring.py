@@ -11,7 +11,8 @@ from tfzoo.errors import InputError
 from tfzoo.serving import stored
 
 # The weights that give each class or value its score.
-_OUTPUT = r"backbone\.output_|head\.last\."
+_OUTPUT = r"backbone\.(output_|last\.\d)|head\.last\."
+_EDGE_OUTPUT = r"head\.decoder\.mlp\.last\."
 
 
 def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -53,8 +54,9 @@ def transfer(
     old, data = stored.load_model(path), for_pretrained(path, data)
     model = tasks.create_model(old.name, data, **{**old.options, **options})
     known, is_same_target = old.named_weights(), old.spec.target == data.spec.target
+    output = _EDGE_OUTPUT if data.spec.task == "edge" else _OUTPUT
     for name, weight in model.named_weights().items():
-        if re.match(_OUTPUT, name) and not is_same_target:
+        if re.match(output, name) and not is_same_target:
             continue
         if name not in known or known[name].shape != weight.shape:
             shape = known[name].shape if name in known else "nothing"

@@ -12,9 +12,11 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs, ops
+from tfzoo import graphs
 from tfzoo.errors import InputError
+from tfzoo.graphs.datasets import FullBatch
 from tfzoo.tasks import keras3
+from tfzoo.tasks.full_batch import FullBatchStep
 from tfzoo.tasks.metrics import Totals
 
 
@@ -81,7 +83,7 @@ class GraphLoops(tf.keras.Model):
             validation = _first_steps(validation, kwargs.get("validation_steps"), self._replicas)
             kwargs["validation_data"], kwargs["validation_steps"] = self._endless(validation)
         function = self._select("train_function", x, kwargs["steps_per_epoch"])
-        self._functions["steps reset"] = hasattr(function, "resets_metrics")
+        self._functions["steps reset"] = getattr(function, "resets", False)
         try:
             return super().fit(x, *args, **kwargs)
         finally:
@@ -106,38 +108,22 @@ class GraphLoops(tf.keras.Model):
         """
         is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
         is_single = int(self._steps_per_execution.numpy()) == 1
-        example = graphs.only_example(dataset) if is_plain and (is_single or steps == 1) else None
-        resets = steps == 1 and self._has_own_metrics
-        key = (name, repr(dataset.element_spec), is_single, steps == 1)
+        batch = graphs.only_example(dataset) if is_plain and (is_single or steps == 1) else None
+        key = (name, repr(dataset.element_spec), bool(batch) or (is_single, steps == 1))
         function, traced_for = self._functions.get(key, (None, None))
-        setattr(self, name, function if traced_for is example else None)
-        if example and getattr(self, name) is None:
-            setattr(
-                self,
-                name,
-                self._full_batch_function(name.removesuffix("_function"), example, resets),
-            )
-        self._functions[key] = getattr(self, f"make_{name}")(), example
+        function = function if traced_for is batch else None
+        if batch:
+            kind = name.removesuffix("_function")
+            example = functools.partial(self.needed_part, batch, training=kind == "train")
+            function = function or FullBatchStep(self, kind, example)
+            function.resets = steps == 1 and self._has_own_metrics
+        setattr(self, name, function)
+        self._functions[key] = getattr(self, f"make_{name}")(), batch
         return getattr(self, name)
 
-    def _full_batch_function(self, kind: str, example: tuple, resets: bool) -> Callable[..., Any]:
-        """A step that is a whole epoch `resets` the metrics itself, which saves a call."""
-
-        def step() -> dict[str, tf.Tensor]:
-            getattr(self, f"_{kind}_counter").assign_add(1)
-            if resets:
-                tf.keras.Model.reset_metrics(self)
-            return ops.with_constant_input(getattr(self, f"{kind}_step"), example)
-
-        traced = functools.cache(
-            tf.function(functools.partial(step), autograph=False).get_concrete_function
-        )
-
-        def function(iterator: Any) -> dict[str, tf.Tensor]:
-            return traced()()
-
-        vars(function).update({"resets_metrics": True} if resets else {})
-        return function
+    def needed_part(self, batch: FullBatch, training: bool) -> tuple:
+        """An example on which a step gives what it gives on the whole."""
+        return batch.example
 
     def _validate(self, dataset: Any, callbacks: tf.keras.callbacks.CallbackList) -> dict:
         handler = self._eval_data_handler
@@ -146,7 +132,7 @@ class GraphLoops(tf.keras.Model):
             self._functions["validation"] = function, iter(dataset)
         test_function, iterator = self._functions["validation"]
         callbacks.on_test_begin()
-        is_one_call = hasattr(test_function, "resets_metrics")
+        is_one_call = getattr(test_function, "resets", False)
         if not is_one_call:
             self._reset_metrics()
         for step in [0] if is_one_call else handler.steps():

@@ -27,6 +27,10 @@ class Totals(tf.keras.metrics.Metric):
     def reset_state(self) -> None:
         self.totals.assign(tf.zeros(self.totals.shape, self.dtype))
 
+    def reset_if(self, condition: tf.Tensor) -> None:
+        """`reset_state`, decided while a traced step runs."""
+        self.totals.assign(tf.where(condition, tf.zeros([], self.dtype), self.totals))
+
 
 class WeightedMean(Totals):
     """The mean of `value(labels, outputs)`, which subclasses write."""

@@ -10,6 +10,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, models, ops
 from tfzoo.errors import InputError, check_options, choose, parameter_names
+from tfzoo.graphs.datasets import FullBatch
+from tfzoo.graphs.names import IS_PREPROCESSED
 from tfzoo.layers.base import deserialized, serialized
 from tfzoo.tasks import keras3
 from tfzoo.tasks.heads.base import HEADS
@@ -143,6 +145,12 @@ class GraphModel(GraphLoops):
         with ops.forward_only():
             self._measure(data, training=False)
         return self.get_metrics_result()
+
+    def needed_part(self, batch: FullBatch, training: bool) -> tuple:
+        is_raw = self.spec.transforms and IS_PREPROCESSED not in batch.example[0].context.features
+        is_plain = type(self.backbone) is models.Stack and self.spec.task == "node" and not is_raw
+        hops = self.backbone.hops_read(training) if is_plain else None
+        return batch.within(hops) if batch.within and hops else batch.example
 
     def _measure(self, data: tuple, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         """Updates the metrics, and returns this replica's weighted loss and its weight."""

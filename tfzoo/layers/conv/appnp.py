@@ -5,8 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfzoo.errors import check_at_least, check_rate
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
-from tfzoo.layers.conv.gcnii import smoothing
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 
@@ -34,7 +33,7 @@ class APPNPConv(Conv):
         self.kernel = self.add_kernel("kernel", [widths.sender, self.units])
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        smooth = smoothing(inputs, self.name)
+        smooth = inputs.within_one_set(self.name).normalized(self_loops=True)
 
         def propagated(x: tf.Tensor) -> tf.Tensor:
             restart = self.alpha * x
@@ -42,7 +41,7 @@ class APPNPConv(Conv):
                 x = (1 - self.alpha) * smooth(x) + restart
             return x
 
-        return mix_and_project(propagated, inputs.sender, self.kernel)
+        return inputs.mix_and_project(propagated, inputs.sender, self.kernel)
 
 
 CONVS["appnp"] = ConvEntry(APPNPConv, local=False, bipartite=False)

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
@@ -13,6 +13,9 @@ from tfzoo.errors import InputError, check_at_least, check_choice
 from tfzoo.graphs import hops
 from tfzoo.layers.base import Layer
 from tfzoo.layers.dense import Activation, get_activation
+
+# A multiplication in a sparse product takes about as long as this many in a dense one.
+_SPARSE_COST = 25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Neighborhood:
     gate: tf.Tensor | None = None
     degrees: ops.Degrees | None = None
 
+    ON_EDGES: ClassVar[tuple[str, ...]] = ("weight", "edge", "gate")
+
     def with_states(self, states: ops.States, layers_after: int | None = None) -> "Neighborhood":
         """The same edges within one node set, for the next layer.
 
@@ -55,23 +60,47 @@ class Neighborhood:
         if needed is None:
             return dataclasses.replace(self, sender=states, receiver=states)
         nodes, count = needed
-        source, target, weight, edge = (
-            None if values is None else values[:count]
-            for values in (self.adjacency.source, self.adjacency.target, self.weight, self.edge)
-        )
+        part = self.with_edges(lambda values: ops.first_rows(values, count))
+        source, target = part.adjacency.source, part.adjacency.target
         return dataclasses.replace(
-            self,
+            part,
             sender=states,
             receiver=ops.first_rows(states, nodes),
             adjacency=ops.Adjacency(source, target, ops.rows(states), nodes, is_sorted=True),
-            weight=weight,
-            edge=edge,
         )
 
-    @property
-    def is_sample(self) -> bool:
-        """If so, there are far fewer receivers than senders."""
-        return hops.HOPS in self.graph.context.features
+    def with_edges(self, choose: Callable[[tf.Tensor], tf.Tensor]) -> "Neighborhood":
+        """Only some edges, in their order: `choose` takes their rows of all that is on edges."""
+        edges = self.adjacency
+        fewer = dataclasses.replace(edges, source=choose(edges.source), target=choose(edges.target))
+        on_edges = {name: getattr(self, name) for name in self.ON_EDGES}
+        chosen = {name: choose(values) for name, values in on_edges.items() if values is not None}
+        return dataclasses.replace(self, adjacency=fewer, **chosen)
+
+    def within_one_set(self, user: str) -> "Neighborhood":
+        """Itself, for a `user` that needs the senders and the receivers to be the same nodes."""
+        if self.bipartite:
+            raise InputError(f"{user} needs an edge set within one node set.")
+        return self
+
+    def mix_and_project(
+        self, mix: Callable[[tf.Tensor], tf.Tensor], x: ops.States, kernel: tf.Tensor
+    ) -> tf.Tensor:
+        """`mix(x) @ kernel` for a linear `mix` along these edges, in the cheaper order."""
+        if isinstance(x, tf.SparseTensor) or not self._mixing_first_is_cheaper(x, *kernel.shape):
+            return mix(ops.linear(x, kernel))
+        return ops.linear(mix(x), kernel)
+
+    def _mixing_first_is_cheaper(self, x: tf.Tensor, width: int, units: int) -> bool:
+        # On a tie it is: a first layer then needs no backward pass through the mix.
+        edges = self.adjacency
+        if width <= units or ops.is_hoisted(x, edges.source):
+            return True
+        senders, receivers, count = edges.num_sources, edges.num_targets, edges.source.shape[0]
+        if not (isinstance(senders, int) and isinstance(receivers, int) and count is not None):
+            # A sample has far fewer receivers than senders.
+            return hops.HOPS in self.graph.context.features
+        return (senders - receivers) * width * units > _SPARSE_COST * count * (width - units)
 
     def normalized(self, self_loops: bool) -> ops.Operator:
         """GCN's matrix."""
@@ -143,6 +172,12 @@ class Conv(Layer, abc.ABC):
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         """The result before `finish`."""
 
+    @property
+    def takes_extremes(self) -> bool:
+        """Whether it reduces its weighted messages to their largest or smallest."""
+        names = {getattr(self, option, None) for option in ("aggregation", "aggregator")}
+        return not names.isdisjoint(("max", "min"))
+
     def finish(self, x: tf.Tensor) -> tf.Tensor:
         """Bias and activation."""
         if self.use_bias:
@@ -181,8 +216,7 @@ class Conv(Layer, abc.ABC):
         has_own_degrees = tag == tfgnn.SOURCE or weight is not edges.features.get(graphs.WEIGHT)
         gate, inverse_chance = map(edges.features.get, (graphs.GATE, hops.INVERSE_CHANCE))
         # A drawn edge stands for those that were not, in a sum but not in a maximum.
-        is_extreme = getattr(self, "aggregation", None) in ("max", "min")
-        for factor in (gate, None if is_extreme else inverse_chance):
+        for factor in (gate, None if self.takes_extremes else inverse_chance):
             if factor is not None:
                 weight = factor if weight is None else weight * tf.cast(factor, weight.dtype)
         return Neighborhood(
@@ -252,19 +286,6 @@ class Conv(Layer, abc.ABC):
 
 def self_loops(asked: bool | None, inputs: Neighborhood) -> bool:
     """Resolves `add_self_loops`, whose default is "wherever they mean something"."""
-    if asked and inputs.bipartite:
-        raise InputError("add_self_loops=True needs an edge set within one node set.")
+    if asked:
+        inputs.within_one_set("add_self_loops=True")
     return not inputs.bipartite if asked is None else asked
-
-
-def mix_and_project(
-    mix: Callable[[tf.Tensor], tf.Tensor], x: ops.States, kernel: tf.Tensor, mix_first: bool = False
-) -> tf.Tensor:
-    """`mix(x) @ kernel` for a linear `mix` over nodes, which runs on the narrower side.
-
-    On a tie it runs first: a first layer then needs no backward pass through it.
-    `mix_first` is for a mix that leaves far fewer rows.
-    """
-    if isinstance(x, tf.SparseTensor) or (kernel.shape[1] < kernel.shape[0] and not mix_first):
-        return mix(ops.linear(x, kernel))
-    return ops.linear(mix(x), kernel)

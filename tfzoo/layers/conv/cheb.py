@@ -36,7 +36,7 @@ class ChebConv(Conv):
         self.kernels = [self.add_kernel(f"kernel_{k}", shape) for k in range(self.order + 1)]
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        x = within_one_set(self, inputs)
+        x = inputs.within_one_set(self.name).sender
         laplacian = scaled_laplacian(inputs.adjacency, inputs.weight, self.lambda_max, x.dtype)
         # The recurrence runs on the narrower side of the matrices.
         if isinstance(x, tf.SparseTensor) or self.units < x.shape[1]:
@@ -50,13 +50,6 @@ def check_polynomial(order: int, lambda_max: float) -> None:
     check_at_least(0, order=order)
     if not isinstance(lambda_max, int | float) or not lambda_max > 0:
         raise InputError(f"lambda_max must be a number above 0, not {lambda_max!r}.")
-
-
-def within_one_set(layer: Conv, inputs: Neighborhood) -> ops.States:
-    """The states of a graph that has a Laplacian."""
-    if inputs.bipartite:
-        raise InputError(f"{type(layer).__name__} needs an edge set within one node set.")
-    return inputs.sender
 
 
 CONVS["cheb"] = ConvEntry(ChebConv, local=False, bipartite=False)

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfzoo import ops
-from tfzoo.errors import InputError, check_at_least
+from tfzoo.errors import check_at_least
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.registry import CONVS, ConvEntry
 from tfzoo.ops.walks import diffuse, random_walks
@@ -34,9 +34,7 @@ class DiffusionConv(Conv):
         self.kernel = self.add_kernel("kernel", [(2 * self.hops + 1) * widths.sender, self.units])
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        if inputs.bipartite:
-            raise InputError(f"{self.name} needs an edge set within one node set.")
-        x = ops.to_dense(inputs.sender)
+        x = ops.to_dense(inputs.within_one_set(self.name).sender)
         walks = random_walks(inputs.adjacency, inputs.weight, x.dtype)
         return ops.linear(diffuse(x, walks, self.hops), self.kernel)
 

@@ -27,12 +27,13 @@ class GATConv(AttentiveConv):
 
     def _messages_and_scores(self, inputs: Neighborhood) -> tuple[tf.Tensor, ...]:
         sent = own = self.project(inputs.sender, self.kernel)
-        if inputs.receiver is not inputs.sender:
+        if inputs.bipartite:
             kernel = self.kernel if self.receiver_kernel is None else self.receiver_kernel
             own = self.project(self.receiver_states(inputs), kernel)
         for_receiver, for_sender = tf.split(tf.cast(self.attention_kernel, sent.dtype), 2)
         if own is sent:
-            return sent, *tf.split(self._score(sent, [for_sender, for_receiver]), 2, axis=1)
+            as_sender, as_receiver = tf.split(self._score(sent, [for_sender, for_receiver]), 2, 1)
+            return sent, as_sender, ops.leading(as_receiver, self.receiver_states(inputs))
         return sent, self._score(sent, [for_sender]), self._score(own, [for_receiver])
 
     def _score(self, x: tf.Tensor, vectors: list[tf.Tensor]) -> tf.Tensor:
@@ -55,4 +56,4 @@ class GATConv(AttentiveConv):
         return ops.attention_weights(sent, received, edges, slope=self.slope, mask=mask)
 
 
-CONVS["gat"] = ConvEntry(GATConv)
+CONVS["gat"] = ConvEntry(GATConv, prunes=True)

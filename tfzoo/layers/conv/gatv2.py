@@ -48,4 +48,4 @@ class GATv2Conv(AttentiveConv):
         return self._weights(sent, inputs, edges, mask)
 
 
-CONVS["gatv2"] = ConvEntry(GATv2Conv)
+CONVS["gatv2"] = ConvEntry(GATv2Conv, prunes=True)

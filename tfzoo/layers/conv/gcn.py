@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project, self_loops
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, self_loops
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 
@@ -32,7 +32,7 @@ class GCNConv(Conv):
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         smooth = inputs.normalized(self_loops(self.add_self_loops, inputs))
-        return mix_and_project(smooth, inputs.sender, self.kernel, inputs.is_sample)
+        return inputs.mix_and_project(smooth, inputs.sender, self.kernel)
 
 
-CONVS["gcn"] = ConvEntry(GCNConv)
+CONVS["gcn"] = ConvEntry(GCNConv, prunes=True)

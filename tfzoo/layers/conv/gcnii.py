@@ -70,7 +70,7 @@ class GCNIIConv(Conv):
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         x, initial = ops.to_dense(inputs.sender), ops.to_dense(self.receiver_states(inputs))
-        smooth = smoothing(inputs, self.name)
+        smooth = inputs.within_one_set(self.name).normalized(self_loops=True)
         # All scalars but one go into the small matrix, and that one is the same in every layer.
         identity = tf.eye(*self.kernel.shape, dtype=x.dtype)
         kernel = (1 - self.beta) * identity + self.beta * tf.cast(self.kernel, x.dtype)
@@ -78,11 +78,4 @@ class GCNIIConv(Conv):
         return ops.linear(mixed, (1 - self.alpha) * kernel)
 
 
-def smoothing(inputs: Neighborhood, user: str) -> ops.Operator:
-    """`GCNConv`'s matrix, for a layer that needs senders and receivers to be the same nodes."""
-    if inputs.bipartite:
-        raise InputError(f"{user} needs an edge set within one node set.")
-    return inputs.normalized(self_loops=True)
-
-
-CONVS["gcnii"] = ConvEntry(GCNIIConv, bipartite=False)
+CONVS["gcnii"] = ConvEntry(GCNIIConv, bipartite=False, prunes=True)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tfzoo import ops
 from tfzoo.errors import InputError, check_at_least, check_choice
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.dense import Activation, get_activation
 from tfzoo.layers.registry import CONVS, ConvEntry
 
@@ -87,7 +87,7 @@ class GeneralConv(Conv):
             ops.aggregate, adjacency=inputs.adjacency, reduce=self.aggregation, weight=inputs.weight
         )
         is_linear = self.aggregation in ("sum", "mean")
-        x = mix_and_project(pool, x, last) if is_linear else pool(ops.linear(x, last))
+        x = inputs.mix_and_project(pool, x, last) if is_linear else pool(ops.linear(x, last))
         if self.join:
             own = ops.linear(self.receiver_states(inputs), self.own_kernel)
             x = x + own if self.join == "sum" else tf.concat([x, own], axis=1)
@@ -96,4 +96,4 @@ class GeneralConv(Conv):
         return x
 
 
-CONVS["general"] = ConvEntry(GeneralConv)
+CONVS["general"] = ConvEntry(GeneralConv, prunes=True)

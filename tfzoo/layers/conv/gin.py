@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfzoo import ops
 from tfzoo.errors import check_at_least, check_choice
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.dense import Activation, get_activation
 from tfzoo.layers.norm import BatchNorm, make_norm
 from tfzoo.layers.registry import CONVS, ConvEntry
@@ -111,7 +111,7 @@ class GINConv(Conv):
 
         kernel = _times(self.kernels[0], scale)
         if self.is_linear():
-            result = mix_and_project(mix, inputs.sender, kernel)
+            result = inputs.mix_and_project(mix, inputs.sender, kernel)
         else:
             result = ops.linear(mix(ops.to_dense(inputs.sender)), kernel)
         if inputs.bipartite and inputs.receiver is not None:
@@ -129,4 +129,4 @@ def _times(kernel: tf.Tensor, scale: tf.Tensor | None) -> tf.Tensor:
     return kernel if scale is None else tf.cast(kernel, scale.dtype) * scale
 
 
-CONVS["gin"] = ConvEntry(GINConv)
+CONVS["gin"] = ConvEntry(GINConv, prunes=True)

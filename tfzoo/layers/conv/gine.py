@@ -46,4 +46,4 @@ class GINEConv(GINConv):
             )
 
 
-CONVS["gine"] = ConvEntry(GINEConv, edge_features=True)
+CONVS["gine"] = ConvEntry(GINEConv, edge_features=True, prunes=True)

@@ -12,7 +12,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.errors import InputError, check_at_least, check_rate
 from tfzoo.graphs.relations import RELATION, relation_numbers
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.registry import CONVS, ConvEntry
 from tfzoo.ops.relational import relational_mean
 
@@ -25,6 +25,8 @@ class TypedNeighborhood(Neighborhood):
     """With each edge's relation, `[edges]`; None if all have the same."""
 
     relation: tf.Tensor | None = None
+
+    ON_EDGES = (*Neighborhood.ON_EDGES, "relation")
 
 
 class RGCNConv(Conv):
@@ -120,14 +122,14 @@ class RGCNConv(Conv):
             )
         if relation is None and self.kept_rows is None:
             mean = functools.partial(ops.aggregate, adjacency=edges, reduce="mean", weight=weight)
-            result = mix_and_project(mean, inputs.sender, kernel)
+            result = inputs.mix_and_project(mean, inputs.sender, kernel)
         else:
             relation = tf.zeros_like(edges.source) if relation is None else relation
             result = relational_mean(
                 inputs.sender,
                 kernel,
                 edges,
-                ops.leading(relation, edges.source),
+                relation,
                 weight,
                 relations=self.relations,
                 kept_rows=self.kept_rows,

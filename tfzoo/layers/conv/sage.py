@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfzoo import ops
 from tfzoo.errors import check_choice
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths, mix_and_project
+from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 
@@ -63,7 +63,7 @@ class SAGEConv(Conv):
                 both = ops.linear(inputs.sender, tf.concat([for_self, for_senders], axis=1))
                 own, sent = tf.split(both, 2, axis=1)
                 return own + mean(sent)
-            result = mix_and_project(mean, inputs.sender, for_senders, inputs.is_sample)
+            result = inputs.mix_and_project(mean, inputs.sender, for_senders)
         else:
             result = ops.linear(self._learned_aggregate(inputs, training), for_senders)
         return result if inputs.receiver is None else result + ops.linear(inputs.receiver, for_self)
@@ -80,8 +80,8 @@ class SAGEConv(Conv):
         return ops.normalize_rows(x) if self.normalize else x
 
 
-CONVS["sage"] = ConvEntry(SAGEConv)
-CONVS["sage_pool"] = ConvEntry(SAGEConv, {"aggregator": "pool"})
+CONVS["sage"] = ConvEntry(SAGEConv, prunes=True)
+CONVS["sage_pool"] = ConvEntry(SAGEConv, {"aggregator": "pool"}, prunes=True)
 CONVS["sage_lstm"] = ConvEntry(
-    SAGEConv, {"aggregator": "lstm"}, equivariant=False, static_shape=False
+    SAGEConv, {"aggregator": "lstm"}, equivariant=False, static_shape=False, prunes=True
 )

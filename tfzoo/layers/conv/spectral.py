@@ -9,7 +9,7 @@ from tfzoo import ops
 from tfzoo.errors import check_at_least, check_choice
 from tfzoo.graphs.fourier import EIGENVALUES, EIGENVECTORS
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
-from tfzoo.layers.conv.cheb import check_polynomial, within_one_set
+from tfzoo.layers.conv.cheb import check_polynomial
 from tfzoo.layers.registry import CONVS, ConvEntry
 from tfzoo.ops.blocks import Blocks
 from tfzoo.ops.chebyshev import chebyshev_terms
@@ -68,7 +68,10 @@ class SpectralConv(Conv):
             self.gains = self.add_weight("gains", [self.knots, self.units], initializer=start)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        x, nodes = within_one_set(self, inputs), inputs.graph.node_sets[inputs.receiver_set]
+        x, nodes = (
+            inputs.within_one_set(self.name).sender,
+            inputs.graph.node_sets[inputs.receiver_set],
+        )
         if EIGENVECTORS in nodes.features:
             found = inputs.graph.context[EIGENVALUES], nodes[EIGENVECTORS]
         else:
