@@ -14,6 +14,7 @@ from tests.support import assert_close
 from tfzoo import InputError, graphs, ops
 from tfzoo.data.augmenting import augment
 from tfzoo.graphs import paths
+from tfzoo.ops import walks
 
 
 def states(graph):
@@ -71,13 +72,38 @@ def test_columns_equal_networkx(name):
     check()
 
 
-@pytest.mark.parametrize("name", [*COLUMNS, "laplacian", "virtual_node", "two_hop"])
+@pytest.mark.parametrize("name", [*COLUMNS, "laplacian", "virtual_node", "two_hop", "undirected"])
 def test_merged_graphs_are_treated_as_each_alone(name):
     sizes = [(6, 14), (1, 0), (70, 90), (0, 0), (3, 4)]
     parts = [random_case(seed, *size).graph(tf.float32) for seed, size in enumerate(sizes)]
     results = applied(graphs.merge(parts), name), graphs.merge([applied(g, name) for g in parts])
     for pair in zip(*(tf.nest.flatten(g, expand_composites=True) for g in results), strict=True):
         assert_close(*pair)
+
+
+def test_random_walks_taken_a_few_at_a_time_leave_out_finished_graphs(monkeypatch):
+    monkeypatch.setattr(walks, "_BLOCK", 1)
+    parts = [random_case(seed, nodes, 2 * nodes) for seed, nodes in enumerate([5, 70, 33, 100])]
+    merged = graphs.merge([case.graph(tf.float32) for case in parts])
+    expected = np.concatenate([random_walk(case) for case in parts])
+    assert_close(states(applied(merged, "random_walk"))[:, WIDTH:], expected, 2e-4)
+
+
+@hypothesis.given(cases())
+def test_undirected_lists_each_pair_both_ways_with_its_heavier_direction(case):
+    totals, weights = {}, np.random.default_rng(0).normal(size=len(case.source))
+    for pair, weight in zip(zip(case.source, case.target, strict=True), weights, strict=True):
+        totals[pair] = totals.get(pair, 0) + weight
+    expected = {
+        way: max(total, totals.get(pair[::-1], total))
+        for pair, total in totals.items()
+        for way in (pair, pair[::-1])
+    }
+    graph = tfzoo.graph(case.x, case.source, case.target, weights)
+    edges = applied(graph, "undirected").edge_sets["edges"]
+    pairs = list(zip(edges.adjacency.source.numpy(), edges.adjacency.target.numpy(), strict=True))
+    assert sorted(pairs) == sorted(expected)
+    assert_close(edges["weight"], np.array([expected[pair] for pair in pairs]), 1e-5)
 
 
 def test_sparse_states_stay_sparse_and_equal_dense_ones():

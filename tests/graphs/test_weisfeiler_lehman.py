@@ -97,3 +97,8 @@ def test_only_a_sum_counts_neighbours(aggregator):
 def test_gin_without_edges_keeps_each_state():
     layer = GINConv(1, kernel_initializer=tf.keras.initializers.Identity())
     assert_close(layer(tfzoo.graph([1, 2], [], [])), [[1], [2]])
+
+
+def test_first_colours_rank_the_states_and_both_zeros_are_one():
+    x = [[0.5, 1], [-2, 7], [-0.0, 3], [-0.25, 9], [0.0, 3], [0.5, -1]]
+    assert graphs.wl_colors(tfzoo.graph(x, [], []), 0).tolist() == [[4, 0, 2, 1, 2, 3]]

@@ -1,5 +1,7 @@
 """Transforms that append columns to the node states. None of them reads edge weights."""
 
+import dataclasses
+
 import numpy as np
 import scipy.linalg
 import scipy.sparse
@@ -11,10 +13,11 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.errors import InputError, check_at_least, check_choice, check_rate
 from tfzoo.graphs import features
-from tfzoo.graphs.paths import SimpleGraph, sets_within, within_limit
+from tfzoo.graphs.paths import SimpleGraph, checked_edges, sets_within, within_limit
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import IS_VIRTUAL
 from tfzoo.graphs.structure import adjacency, graph_count, graph_ids, ordinary
+from tfzoo.ops.walks import return_chances
 
 # A node feature, `[nodes]`: the number that `one_hot_id` knows a node by.
 NODE_ID = "node_id"
@@ -22,7 +25,7 @@ NODE_ID = "node_id"
 # Edges x nodes of the largest graph x steps, for `random_walk`; about a minute on one core.
 MAX_WALK_WORK = 200_000_000_000
 MAX_LAPLACIAN_NODES = 200_000
-_DENSE_EIGEN_NODES, _WALKS_AT_ONCE = 500, 64
+_DENSE_EIGEN_NODES = 500
 
 
 def with_columns(graph: tfgnn.GraphTensor, node_set: str, added: ops.States) -> tfgnn.GraphTensor:
@@ -84,7 +87,9 @@ def degree(
 ) -> tfgnn.GraphTensor:
     """`log(1 + in-degree)`; or with `max_degree`, a column for each degree up to that."""
     node_set, edge_set = sets_within(graph, edge_set, "degree")
-    counts = adjacency(graph, edge_set).in_degree()
+    edges = adjacency(graph, edge_set)
+    target = ops.in_range(edges.target, edges.num_targets, "An edge's target")
+    counts = ops.grouping.counts(target, edges.num_targets)
     if max_degree is None:
         return with_columns(graph, node_set, tf.math.log1p(tf.cast(counts, tf.float32))[:, None])
     check_at_least(1, max_degree=max_degree)
@@ -95,7 +100,7 @@ def degree(
 def clustering(graph: tfgnn.GraphTensor, edge_set: str | None = None) -> tfgnn.GraphTensor:
     """The share of the pairs of a node's neighbours that are neighbours themselves."""
     node_set, edge_set = sets_within(graph, edge_set, "clustering")
-    simple = SimpleGraph.of(graph, edge_set, undirected=True)
+    simple = SimpleGraph.of(checked_edges(graph, edge_set), undirected=True)
     count = tf.cast(simple.edges.in_degree(), tf.float32)[:, None]
     shares = tf.math.divide_no_nan(2 * simple.cycles(3, "clustering"), count * (count - 1))
     return with_columns(graph, node_set, shares)
@@ -108,7 +113,7 @@ def cycle_counts(
     """`log(1 + count)` of the simple cycles through a node, for each length from 3 to `longest`."""
     check_at_least(3, longest=longest)
     node_set, edge_set = sets_within(graph, edge_set, "cycle_counts")
-    simple = SimpleGraph.of(graph, edge_set, undirected=True)
+    simple = SimpleGraph.of(checked_edges(graph, edge_set), undirected=True)
     counts = simple.cycles(longest, f"cycle_counts with longest={longest}")
     return with_columns(graph, node_set, tf.math.log1p(counts))
 
@@ -142,28 +147,18 @@ def random_walk(
     """The chance that a walk is back after 1, 2, ... `steps` steps (Dwivedi et al. 2022)."""
     check_at_least(1, steps=steps)
     node_set, edge_set = sets_within(graph, edge_set, "random_walk")
-    nodes = graph.node_sets[node_set]
-    edges = SimpleGraph.of(graph, edge_set, undirected=True).edges
-    largest = tf.maximum(tf.cast(tf.reduce_max(nodes.sizes), tf.int32), 0)
+    nodes, given = graph.node_sets[node_set], checked_edges(graph, edge_set)
+    sizes, order = tf.math.top_k(tf.cast(nodes.sizes, tf.int32), graph_count(graph))
+    starts = tf.gather(tf.cumsum(sizes, exclusive=True), tf.math.invert_permutation(order))
+    number = tf.gather(starts, graph_ids(nodes)) + positions(nodes)
+    source, target = tf.gather(number, given.source), tf.gather(number, given.target)
+    renumbered = dataclasses.replace(given, source=source, target=target)
+    edges = SimpleGraph.of(renumbered, undirected=True).edges
     entries = tf.cast(tf.size(edges.source) + features.size(nodes), tf.float64)
-    fits = entries * tf.cast(largest, tf.float64) * steps <= MAX_WALK_WORK
+    fits = entries * tf.cast(tf.reduce_max(sizes), tf.float64) * steps <= MAX_WALK_WORK
     problem = f"random_walk is for graphs with nodes x edges x steps up to {MAX_WALK_WORK:.0e}."
-    # Graphs never meet, so the walks from the k-th node of each share a column.
-    place = within_limit(positions(nodes), fits, problem)
-
-    def some_walks(first: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        x = start = tf.one_hot(place - first, _WALKS_AT_ONCE)
-        back = []
-        for _ in range(steps):
-            x = ops.aggregate(x, edges, "mean")
-            back.append(tf.reduce_sum(x * start, axis=1))
-        return first + _WALKS_AT_ONCE, tf.ensure_shape(found + tf.stack(back, 1), found.shape)
-
-    none = tf.zeros([features.size(nodes), steps])
-    _, found = tf.while_loop(
-        lambda first, _: first < largest, some_walks, (0, none), parallel_iterations=1
-    )
-    return with_columns(graph, node_set, found)
+    chances = return_chances(edges, within_limit(sizes, fits, problem), steps)
+    return with_columns(graph, node_set, tf.gather(chances, number))
 
 
 def positions(nodes: tfgnn.NodeSet) -> tf.Tensor:
@@ -185,7 +180,7 @@ def laplacian(
     node_set, edge_set = sets_within(graph, edge_set, "laplacian")
     if not tf.executing_eagerly():
         raise InputError("The laplacian transform runs in SciPy, so not inside a tf.function.")
-    edges = SimpleGraph.of(graph, edge_set, undirected=True).edges
+    edges = SimpleGraph.of(checked_edges(graph, edge_set), undirected=True).edges
     count = int(edges.num_targets)
     cells = edges.target.numpy(), edges.source.numpy()
     matrix = scipy.sparse.csr_array((np.ones(len(cells[0])), cells), (count, count))
@@ -194,24 +189,32 @@ def laplacian(
     if sizes.max(initial=0) > MAX_LAPLACIAN_NODES:
         raise InputError(f"laplacian is for components of up to {MAX_LAPLACIAN_NODES:,} nodes.")
     matrix, result = matrix[order][:, order], np.zeros((count, vectors), np.float32)
+    # Slicing a SciPy matrix would take longer than a small component's eigenvectors.
+    degrees = np.diff(matrix.indptr)
+    scale = np.maximum(degrees, 1) ** -0.5
+    rows, columns = np.repeat(np.arange(count), degrees), matrix.indices
+    weights = scale[rows] * scale[columns]
     for end, size in zip(np.cumsum(sizes)[sizes > 1], sizes[sizes > 1], strict=True):
-        block = slice(end - size, end)
-        found = _eigenvectors(matrix[block, block], min(vectors, size - 1))
-        result[order[block], : found.shape[1]] = found
+        start = end - size
+        own = slice(matrix.indptr[start], matrix.indptr[end])
+        cells = rows[own] - start, columns[own] - start
+        found = _eigenvectors(weights[own], cells, size, min(vectors, size - 1))
+        result[order[start:end], : found.shape[1]] = found
     return with_columns(graph, node_set, tf.constant(result))
 
 
-def _eigenvectors(matrix: scipy.sparse.csr_array, count: int) -> np.ndarray:
-    size, scale = matrix.shape[0], matrix.sum(axis=1) ** -0.5
-    # The Laplacian's smallest eigenvalues are this matrix's largest, which converge sooner.
+def _eigenvectors(weights: np.ndarray, cells: tuple, size: int, count: int) -> np.ndarray:
+    """Of `D^-1/2 A D^-1/2`, whose largest eigenvalues are the Laplacian's smallest."""
     if size <= max(_DENSE_EIGEN_NODES, 2 * count):
-        dense, wanted = scale[:, None] * matrix.toarray() * scale, [size - count - 1, size - 1]
-        values, found = scipy.linalg.eigh(dense, subset_by_index=wanted)
+        dense, wanted = np.zeros((size, size)), [size - count - 1, size - 1]
+        dense[cells] = weights
+        values, found = scipy.linalg.eigh(dense, subset_by_index=wanted, check_finite=False)
     else:
-        start, smooth = np.random.default_rng(0).random(size), matrix * scale[:, None] * scale
+        start = np.random.default_rng(0).random(size)
+        smooth = scipy.sparse.csr_array((weights, cells), (size, size))
         try:
             values, found = scipy.sparse.linalg.eigsh(
-                smooth.tocsr(), count + 1, which="LA", v0=start, tol=1e-8, maxiter=2000
+                smooth, count + 1, which="LA", v0=start, tol=1e-8, maxiter=2000
             )
         except scipy.sparse.linalg.ArpackNoConvergence:
             raise InputError(

@@ -8,6 +8,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.errors import InputError
 from tfzoo.graphs.structure import adjacency, ends, only_sets
+from tfzoo.ops import grouping
 
 # The most paths that a transform may list at once.
 MAX_PATHS = 50_000_000
@@ -30,6 +31,14 @@ def within_limit(value: tf.Tensor, fits: tf.Tensor, problem: str) -> tf.Tensor:
     return ops.checked(value, fits, problem)
 
 
+def checked_edges(graph: tfgnn.GraphTensor, edge_set: str) -> ops.Adjacency:
+    """An edge set in its own order, with int32 indices that are known to be in range."""
+    given = adjacency(graph, edge_set)
+    source = ops.in_range(given.source, given.num_sources, "An edge's source")
+    target = ops.in_range(given.target, given.num_targets, "An edge's target")
+    return dataclasses.replace(given, source=source, target=target)
+
+
 @dataclasses.dataclass(frozen=True)
 class SimpleGraph:
     """Edges without loops or repeats, ordered by target and then by source."""
@@ -37,30 +46,31 @@ class SimpleGraph:
     edges: ops.Adjacency
 
     @classmethod
-    def of(cls, graph: tfgnn.GraphTensor, edge_set: str, *, undirected: bool) -> "SimpleGraph":
-        """From an edge set within one node set."""
-        given = adjacency(graph, edge_set).sorted()
-        source, target = given.source, given.target
+    def of(cls, given: ops.Adjacency, *, undirected: bool) -> "SimpleGraph":
+        """From `checked_edges` within one node set."""
         if undirected:
-            source, target = tf.concat([source, target], 0), tf.concat([target, source], 0)
-        return cls.from_ends(source, target, given.num_targets)
+            both = given.source, given.target
+            source, target = tf.concat(both, 0), tf.concat(both[::-1], 0)
+            given = dataclasses.replace(given, source=source, target=target)
+        edges = grouping.by_both_ends(given)
+        return cls(grouping.only(edges, grouping.is_new(edges) & (edges.source != edges.target)))
 
-    @classmethod
-    def from_ends(
-        cls, source: tf.Tensor, target: tf.Tensor, nodes: int | tf.Tensor
-    ) -> "SimpleGraph":
-        """From any edges."""
-        edges = ops.Adjacency(target, source, nodes, nodes).sorted().reversed().sorted()
-        keys = edge_keys(edges.source, edges.target)
-        is_new = keys != tf.pad(keys, [[1, 0]], constant_values=-1)[:-1]
-        kept = is_new & (edges.source != edges.target)
-        return cls(ops.Adjacency(edges.source[kept], edges.target[kept], nodes, nodes, True))
+    def two_hops_on(self) -> ops.Adjacency:
+        """An edge from `i` to `k`, once, wherever `k` is two edges back from `i`, and not one."""
+        row, far = self.senders(self.edges.source, "two_hop")
+        nodes, origin = self.edges.num_targets, tf.gather(self.edges.target, row)
+        reached = grouping.by_target(ops.Adjacency(origin, far, nodes, nodes))
+        # There are far fewer edges to look up among the paths than paths among the edges.
+        direct = edge_keys(self.edges.target, self.edges.source)
+        found, is_there = _looked_up(direct, edge_keys(reached.source, reached.target))
+        is_direct = grouping.counts(found[is_there], tf.size(row)) > 0
+        is_loop = reached.source == reached.target
+        return grouping.only(reached, grouping.is_new(reached) & ~(is_direct | is_loop))
 
     def has(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """Which of these pairs are edges."""
-        keys, asked = edge_keys(self.edges.source, self.edges.target), edge_keys(source, target)
-        found = tf.searchsorted(keys, asked)
-        return tf.gather(tf.pad(keys, [[0, 1]], constant_values=-1), found) == asked
+        keys = edge_keys(self.edges.source, self.edges.target)
+        return _looked_up(edge_keys(source, target), keys)[1]
 
     def senders(self, nodes: tf.Tensor, user: str) -> tuple[tf.Tensor, tf.Tensor]:
         """A row for each sender of each of `nodes`: the position in `nodes`, and the sender."""
@@ -74,8 +84,8 @@ class SimpleGraph:
             f"{user} would list more than {MAX_PATHS:,} paths: this graph is too dense for it."
         )
         counts = within_limit(counts, total <= MAX_PATHS, problem)
-        rows = tf.ragged.range(first, first + counts, row_splits_dtype=tf.int32)
-        return rows.value_rowids(), tf.gather(self.edges.source, rows.values)
+        rows = tf.ragged.range(first, first + counts, row_splits_dtype=tf.int32).values
+        return ops.segment.ids_from_sizes(counts, tf.size(rows)), tf.gather(self.edges.source, rows)
 
     def cycles(self, longest: int, user: str) -> tf.Tensor:
         """`[nodes, longest - 2]`: on how many simple cycles of 3, 4, ... nodes each node lies."""
@@ -95,6 +105,12 @@ class SimpleGraph:
                 halves = tf.cast(self.has(path[-1], path[0]), tf.float64) / 2
                 counts.append(tf.add_n([ops.segment.reduce(halves, at, nodes) for at in path]))
         return tf.cast(tf.stack(counts, axis=1), tf.float32)
+
+
+def _looked_up(asked: tf.Tensor, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Where each asked key would first stand among ascending `keys`, and whether it does."""
+    found = tf.searchsorted(keys, asked)
+    return found, tf.gather(tf.concat([keys, [-1]], axis=0), found) == asked
 
 
 def edge_keys(source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:

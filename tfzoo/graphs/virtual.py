@@ -1,5 +1,7 @@
 """Transforms that add nodes or edges. What they add is marked, and never gets a prediction."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
@@ -7,7 +9,7 @@ from tfzoo import ops
 from tfzoo.graphs import structure
 from tfzoo.graphs.features import Piece, size
 from tfzoo.graphs.names import WEIGHT
-from tfzoo.graphs.paths import SimpleGraph, sets_within
+from tfzoo.graphs.paths import SimpleGraph, checked_edges, sets_within
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import IS_VIRTUAL
 
@@ -42,38 +44,43 @@ def virtual_node(graph: tfgnn.GraphTensor, edge_set: str | None = None) -> tfgnn
 def two_hop(graph: tfgnn.GraphTensor, edge_set: str | None = None) -> tfgnn.GraphTensor:
     """Adds an edge wherever two edges lead from one node to another, and no single edge does."""
     _, edge_set = sets_within(graph, edge_set, "two_hop")
-    simple = SimpleGraph.of(graph, edge_set, undirected=False)
-    row, source = simple.senders(simple.edges.source, "two_hop")
-    target = tf.gather(simple.edges.target, row)
-    reached = SimpleGraph.from_ends(source, target, simple.edges.num_targets).edges
-    is_new = ~simple.has(reached.source, reached.target)
-    return _with_edges(graph, edge_set, reached.source[is_new], reached.target[is_new])
+    leaving = SimpleGraph.of(checked_edges(graph, edge_set).reversed(), undirected=False)
+    added = leaving.two_hops_on()
+    return _with_edges(graph, edge_set, added.source, added.target)
 
 
 def _with_edges(
     graph: tfgnn.GraphTensor, name: str, source: tf.Tensor, target: tf.Tensor
 ) -> tfgnn.GraphTensor:
     edges, node_set = graph.edge_sets[name], structure.ends(graph, name)[0]
-    by_graph, fields = _extended(
+    placed, fields = _extended(
         edges, tf.gather(structure.graph_ids(graph.node_sets[node_set]), target)
     )
     ends = (
-        (node_set, by_graph.sort(tf.concat([tf.cast(given, tf.int32), added], axis=0)))
+        (node_set, placed(tf.cast(given, tf.int32), added))
         for given, added in ((edges.adjacency.source, source), (edges.adjacency.target, target))
     )
     return structure.with_sets(graph, edge_sets={name: structure.edge_set(*ends, **fields)})
 
 
-def _extended(piece: Piece, owners: tf.Tensor) -> tuple[ops.Adjacency, dict]:
+def _extended(piece: Piece, owners: tf.Tensor) -> tuple[Callable[..., tf.Tensor], dict]:
     """A blank row for each of these graphs, after the rows that the graph has.
 
     Returns:
-      What sorts the old rows followed by the new ones into place, and the set's fields.
+      What puts the values of the old rows and of the new ones into place, and the set's fields.
     """
-    added, graphs = ops.rows(owners), ops.rows(piece.sizes)
-    owner = tf.concat([structure.graph_ids(piece), owners], axis=0)
-    by_graph = ops.Adjacency(owner, owner, graphs, graphs)
-    order, features = by_graph.sort(tf.range(ops.rows(owner))), {}
+    added, graphs, features = ops.rows(owners), ops.rows(piece.sizes), {}
+    if piece.sizes.shape == [1]:
+        order, sizes = None, tf.stack([size(piece) + added])
+    else:
+        owner = tf.concat([structure.graph_ids(piece), owners], axis=0)
+        order, sizes = ops.grouping.grouped(owner, graphs, tf.range(ops.rows(owner)))
+        order = tf.ensure_shape(order, owner.shape)
+
+    def placed(old: tfgnn.Field, new: tfgnn.Field) -> tfgnn.Field:
+        both = tf.concat([old, new], axis=0)
+        return both if order is None else tf.gather(both, order)
+
     for name, value in {IS_VIRTUAL: tf.zeros([size(piece)], tf.int32), **piece.features}.items():
         if isinstance(value, tf.RaggedTensor):
             blank = tf.RaggedTensor.from_row_splits(
@@ -82,5 +89,5 @@ def _extended(piece: Piece, owners: tf.Tensor) -> tuple[ops.Adjacency, dict]:
         else:
             fill = tf.ones if name in (IS_VIRTUAL, WEIGHT) else tf.zeros
             blank = fill([added, *value.shape[1:]], value.dtype)
-        features[name] = tf.gather(tf.concat([value, blank], axis=0), order)
-    return by_graph, {"sizes": by_graph.sorted().in_degree(), "features": features}
+        features[name] = placed(value, blank)
+    return placed, {"sizes": sizes, "features": features}

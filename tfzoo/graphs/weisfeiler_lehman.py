@@ -78,18 +78,35 @@ def _count(colors: np.ndarray) -> int:
 
 
 def _numbered(rows: np.ndarray) -> np.ndarray:
-    return np.unique(rows, axis=0, return_inverse=True)[1].reshape(-1)
+    """Each row's rank among the distinct ones. Rows sort far faster as strings of bytes."""
+    if rows.dtype.kind != "u":
+        rows = _as_ordered_bits(rows)
+    if not rows.size:
+        return np.zeros(len(rows), np.intp)
+    rows = np.ascontiguousarray(rows, rows.dtype.newbyteorder(">"))
+    return np.unique(rows.view(f"V{rows[0].nbytes}").reshape(-1), return_inverse=True)[1]
+
+
+def _as_ordered_bits(x: np.ndarray) -> np.ndarray:
+    """Unsigned integers that compare as `x` does."""
+    # Adding zero makes -0.0 the same as 0.0.
+    x = x + np.float32(0) if x.dtype.kind not in "ib" else x.astype(np.int64)
+    bits = x.view(f"i{x.itemsize}")
+    if x.dtype.kind == "f":
+        np.bitwise_xor(bits, np.iinfo(bits.dtype).max, out=bits, where=bits < 0)
+    bits ^= np.iinfo(bits.dtype).min
+    return bits.view(f"u{x.itemsize}")
 
 
 def _refined(colors: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """One round. Nodes of one degree have signatures of one length, which make a table."""
-    received = colors[source][np.lexsort((colors[source], target))]
+    received = np.sort(target.astype(np.int64) << 32 | colors[source]).astype(np.uint32)
     degree = np.bincount(target, minlength=len(colors))
     first_edge, by_degree = degree.cumsum() - degree, np.argsort(degree, kind="stable")
     degrees, starts = np.unique(degree[by_degree], return_index=True)
     result, used = np.zeros_like(colors), 0
     for length, nodes in zip(degrees, np.split(by_degree, starts[1:]), strict=False):
         senders = received[first_edge[nodes, None] + np.arange(length)]
-        result[nodes] = used + _numbered(np.c_[colors[nodes], senders])
+        result[nodes] = used + _numbered(np.c_[colors[nodes].astype(np.uint32), senders])
         used = _count(result[nodes])
     return result

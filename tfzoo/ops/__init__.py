@@ -1,6 +1,6 @@
 """How messages are computed. Layers say what to compute; only this package knows how."""
 
-from tfzoo.ops import segment
+from tfzoo.ops import grouping, segment
 from tfzoo.ops.adjacency import Adjacency, in_range
 from tfzoo.ops.aggregation import aggregate
 from tfzoo.ops.attention import attend, attention_weights, masked_softmax

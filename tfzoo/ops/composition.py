@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from tfzoo.errors import InputError
+from tfzoo.ops import grouping
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.relational import ranges
 from tfzoo.ops.tracing import checked, in_xla
@@ -34,9 +35,9 @@ def compose(
     receivers = steps[-1].num_targets
     everyone = tf.range(tf.cast(receivers, tf.int32))
     start = Adjacency(everyone, everyone, receivers, receivers, is_sorted=True)
-    reached = _extended(start, _distinct(steps[-1]), fan_out, phase)
+    reached = _extended(start, _distinct(steps[-1].sorted()), fan_out, phase)
     for step in steps[-2::-1]:
-        reached = _distinct(_extended(reached, _distinct(step), fan_out, phase))
+        reached = _distinct(_extended(reached, _distinct(step.sorted()), fan_out, phase))
         reached = _extended(start, reached, fan_out, phase)
     if not self_loops:
         return reached
@@ -46,11 +47,8 @@ def compose(
 
 def _distinct(adjacency: Adjacency) -> Adjacency:
     """Each edge once, by target and then by source."""
-    edges = adjacency.reversed().sorted().reversed().sorted()
-    is_last = (edges.source[1:] != edges.source[:-1]) | (edges.target[1:] != edges.target[:-1])
-    kept = tf.where(tf.concat([is_last, [True]], axis=0)[: tf.size(edges.source)])[:, 0]
-    source, target = tf.gather(edges.source, kept), tf.gather(edges.target, kept)
-    return Adjacency(source, target, edges.num_sources, edges.num_targets, is_sorted=True)
+    edges = grouping.by_both_ends(adjacency)
+    return grouping.only(edges, grouping.is_new(edges))
 
 
 def _extended(

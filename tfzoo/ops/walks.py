@@ -1,13 +1,17 @@
-"""Random walks on a directed, weighted graph."""
+"""Random walks."""
 
 from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
+from tfzoo.ops import csr
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.aggregation import shares
 from tfzoo.ops.normalization import Operator
 from tfzoo.ops.tracing import checked
+
+# `return_chances` follows so many walks at once that they make about this many numbers.
+_BLOCK, _FEWEST_WALKS = 1 << 20, 32
 
 
 def random_walks(
@@ -38,3 +42,39 @@ def diffuse(
         for hop in range(hops):
             terms.append(walk(terms[-1] if hop else x))
     return tf.concat(terms, axis=-1)
+
+
+def return_chances(edges: Adjacency, sizes: tf.Tensor, steps: int) -> tf.Tensor:
+    """`[nodes, steps]`: the chance that a uniform walk is back after 1, 2, ... steps.
+
+    That is the diagonal of each power of `S = D^-1/2 A D^-1/2`. As `S` is symmetric, the diagonal
+    of `S^(a + b)` is the dot products of the rows of `S^a` and `S^b`, which halves the powers.
+
+    Args:
+      edges: Sorted, and each listed both ways.
+      sizes: Of the graphs, largest first. Graphs never meet, so the walks from the k-th node of
+        each share a column, and those with more than k nodes are a prefix.
+      steps: The longest walk.
+    """
+    total, indices = edges.num_targets, csr.coordinates(edges.target, edges.source)
+    scale = tf.math.rsqrt(tf.cast(edges.in_degree(), tf.float32))
+    weight = tf.gather(scale, edges.source) * tf.gather(scale, edges.target)
+    place, largest = tf.ragged.range(sizes).values, tf.reduce_max(sizes)
+
+    def some_walks(first: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        nodes = tf.reduce_sum(tf.where(sizes > first, sizes, 0))
+        count = tf.searchsorted(edges.target, nodes[None])[0]
+        matrix = indices[:count], weight[:count], csr.dense_shape(nodes, nodes)
+        width = tf.minimum(tf.maximum(_BLOCK // nodes, _FEWEST_WALKS), largest - first + 7) // 8 * 8
+        power, back = tf.one_hot(place[:nodes] - first, width), []
+        for step in range(steps):
+            before, power = power, power if step % 2 else csr.matmul(*matrix, power)
+            back.append(tf.reduce_sum(before * power, axis=1))
+        added = tf.pad(tf.stack(back), [[0, 0], [0, total - nodes]])
+        return first + width, tf.ensure_shape(found + added, found.shape)
+
+    start = tf.constant(0), tf.zeros([steps, total])
+    _, found = tf.while_loop(
+        lambda first, _: first < largest, some_walks, start, parallel_iterations=1
+    )
+    return tf.transpose(found)
