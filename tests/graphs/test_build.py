@@ -41,3 +41,23 @@ def test_taking_from_a_collection_equals_merging():
         *(tf.nest.flatten(g, expand_composites=True) for g in (taken, merged)), strict=True
     ):
         assert_close(*pair)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ({"x": np.ones((2, 3))}, r"features on nodes: graph 1 has .*\[3\]"),
+        ({"weight": [1.0]}, r"features on edges: graph 1 has \['weight'\]"),
+    ],
+)
+def test_merging_names_the_graph_that_differs(other, message):
+    usual = {"x": np.ones((2, 1)), "source": [0], "target": [1]}
+    with pytest.raises(tfzoo.InputError, match=message):
+        graphs.merge([tfzoo.graph(**usual), tfzoo.graph(**usual | other)])
+
+
+def test_merging_merged_graphs_shifts_each_by_the_nodes_before_it():
+    pair, triple = (tfzoo.graph(np.ones((n, 1)), [0], [n - 1]) for n in (2, 3))
+    edges = graphs.merge([triple, graphs.merge([pair, triple]), pair]).edge_sets["edges"].adjacency
+    assert edges.source.numpy().tolist() == [0, 3, 5, 8]
+    assert edges.target.numpy().tolist() == [2, 4, 7, 9]

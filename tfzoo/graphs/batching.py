@@ -1,6 +1,7 @@
 """Many graphs in one GraphTensor: merging them, and taking some out again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +14,8 @@ from tfzoo.graphs.build import sort_edges
 from tfzoo.graphs.features import Piece
 from tfzoo.graphs.structure import edge_set, only_sets
 
+T = TypeVar("T")
+
 
 def merge(graphs: Sequence[tfgnn.GraphTensor]) -> tfgnn.GraphTensor:
     """One GraphTensor whose components are `graphs`, which must have the same sets and features."""
@@ -21,42 +24,51 @@ def merge(graphs: Sequence[tfgnn.GraphTensor]) -> tfgnn.GraphTensor:
     for number, graph in enumerate(graphs):
         if not isinstance(graph, tfgnn.GraphTensor):
             raise InputError(f"Graph {number} is a {type(graph).__name__}, not a GraphTensor.")
-        if _layout(graph) != _layout(graphs[0]):
-            raise InputError(
-                f"Graphs to merge must all have the same features: graph {number} has "
-                f"{_layout(graph)}, and the first {_layout(graphs[0])}."
-            )
-
-    def joined(pieces: Sequence[Piece | tfgnn.Context]) -> dict[str, tf.Tensor | tfgnn.Fields]:
-        features = {k: tf.concat([p[k] for p in pieces], axis=0) for k in pieces[0].features}
-        return {"sizes": tf.concat([p.sizes for p in pieces], axis=0), "features": features}
-
-    def end(edges: Sequence[tfgnn.EdgeSet], tag: int) -> tuple[str, tf.Tensor]:
-        name = edges[0].adjacency.node_set_name(tag)
-        starts = tf.gather(_starts(node_sets[name].sizes), first_components)
-        indices = [e.adjacency[tag] for e in edges]
-        return name, tf.concat(indices, 0) + tf.repeat(starts, [len(index) for index in indices])
-
-    node_sets = {
-        name: tfgnn.NodeSet.from_fields(**joined([g.node_sets[name] for g in graphs]))
-        for name in graphs[0].node_sets
-    }
-    first_components = _starts(tf.constant([len(g.context.sizes) for g in graphs]))
+    # TF-GNN's properties cost more than the copying, so each is read once.
+    nodes = _by_name([graph.node_sets for graph in graphs], "node sets")
+    edges = _by_name([graph.edge_sets for graph in graphs], "edge sets")
+    contexts = [graph.context for graph in graphs]
+    node_sets = {name: tfgnn.NodeSet.from_fields(**_joined(nodes[name], name)) for name in nodes}
+    components = np.array([context.sizes.shape[0] for context in contexts])
+    first_component = tf.constant(np.repeat(components.cumsum() - components, components))
     edge_sets = {}
-    for name in graphs[0].edge_sets:
-        edges = [g.edge_sets[name] for g in graphs]
-        source, target = end(edges, tfgnn.SOURCE), end(edges, tfgnn.TARGET)
-        edge_sets[name] = edge_set(source, target, **joined(edges))
-    context = tfgnn.Context.from_fields(**joined([g.context for g in graphs]))
+    for name, pieces in edges.items():
+        fields, links, ends = _joined(pieces, name), [piece.adjacency for piece in pieces], []
+        for tag in (tfgnn.SOURCE, tfgnn.TARGET):
+            node_set, index = links[0].node_set_name(tag), tf.concat([own[tag] for own in links], 0)
+            starts = tf.gather(_starts(node_sets[node_set].sizes), first_component)
+            owner = ops.segment.ids_from_sizes(fields["sizes"], ops.rows(index))
+            ends.append((node_set, index + tf.gather(starts, owner)))
+        edge_sets[name] = edge_set(*ends, **fields)
+    context = tfgnn.Context.from_fields(**_joined(contexts, "context"))
     return tfgnn.GraphTensor.from_pieces(context, node_sets, edge_sets)
 
 
-def _layout(graph: tfgnn.GraphTensor) -> dict[str, dict[str, str]]:
-    pieces = {"context": graph.context, **graph.node_sets, **graph.edge_sets}
+def _by_name(each: Sequence[Mapping[str, T]], what: str) -> dict[str, list[T]]:
+    """Each graph's entries, of which all must have the same, as one list a name."""
+    _check_same([sorted(own) for own in each], what)
+    return {name: [own[name] for own in each] for name in each[0]}
+
+
+def _joined(pieces: Sequence[Piece | tfgnn.Context], name: str) -> dict[str, Any]:
+    """The fields of these sets as one."""
+    what = f"features on {name}"
+    features = _by_name([piece.features for piece in pieces], what)
+    for key, values in features.items():
+        _check_same([(key, x.dtype.name, x.shape.as_list()[1:]) for x in values], what)
     return {
-        name: {key: f"{x.dtype.name}{list(x.shape)[1:]}" for key, x in piece.features.items()}
-        for name, piece in pieces.items()
+        "sizes": tf.concat([piece.sizes for piece in pieces], axis=0),
+        "features": {key: tf.concat(values, axis=0) for key, values in features.items()},
     }
+
+
+def _check_same(each: Sequence[object], what: str) -> None:
+    for number, own in enumerate(each):
+        if own != each[0]:
+            raise InputError(
+                f"Graphs to merge must all have the same {what}: graph {number} has {own}, and "
+                f"the first {each[0]}."
+            )
 
 
 def cut_into_graphs(graph: tfgnn.GraphTensor, sizes: ArrayLike) -> tfgnn.GraphTensor:
