@@ -11,8 +11,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import encode_labels, with_weights
-from tfzoo.data.nodes import default_split
+from tfzoo.data.labels import labelled_rows, with_weights
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_at_least, check_choice
@@ -24,7 +23,7 @@ _ANSWERED_AT_ONCE = 1024
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BatchedData(Data):
-    """Many graphs, which come in shuffled batches."""
+    """Training is on shuffled batches."""
 
     def __post_init__(self) -> None:
         check_at_least(1, batch_size=self.batch_size)
@@ -144,20 +143,13 @@ def graph_data(
       **spec: Further fields of the `DataSpec`.
     """
     graph = graph if isinstance(graph, tfgnn.GraphTensor) else graphs.merge(list(graph))
-    labels, count = np.asarray(labels), int(graph.num_components)
-    if len(labels) != count:
-        raise InputError(f"There are {len(labels)} labels for {count} graphs.")
     node_sets = graphs.ordinary(graph.node_sets)
     if node_set is None and len(node_sets) != 1:
         raise InputError(f"Name the node_set to read out: one of {node_sets}.")
     node_set = node_set or node_sets[0]
     check_choice("node set", node_set, node_sets)
-    split = split or default_split(labels, kind, seed)
-    for part, rows in vars(split).items():
-        strays = rows[(rows < 0) | (rows >= count)]
-        if len(strays):
-            raise InputError(f"split.{part} names graph {strays[0]}, and there are {count}.")
-    target, encoded = encode_labels(labels, split.train, kind, names)
+    count = int(graph.num_components)
+    target, encoded, split = labelled_rows(labels, count, "graph", split, kind, names, seed)
     described = graphs.DataSpec(graphs.schema_of(graph), "graph", target, node_set, **spec)
     return GraphData(
         spec=described, graph=graph, labels=encoded, split=split, batch_size=batch_size

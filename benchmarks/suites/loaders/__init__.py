@@ -29,7 +29,13 @@ def tu_folder(arrays: Arrays) -> tempfile.TemporaryDirectory:
 _MODES = {"tfzoo": ["default"], "pyg": ["default"], "dgl": ["default"]}
 
 ROWS = [
-    Row("batches_nci1_epoch", "batches", molecules, {**_MODES, "tfgnn": ["one_thread"]}, 3),
+    Row(
+        "batches_nci1_epoch",
+        "batches",
+        molecules,
+        {**_MODES, "tfzoo": ["python", "traced"], "tfgnn": ["traced"]},
+        5,
+    ),
     Row("merge_500", "merge", few_molecules, _MODES, 10),
     Row("read_tu_nci1", "read", molecules, _MODES, 1),
 ]

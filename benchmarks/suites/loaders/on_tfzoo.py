@@ -9,6 +9,7 @@ import tfzoo
 from benchmarks.row import Arrays, Work, looped
 from benchmarks.suites.loaders import tu_folder
 from benchmarks.suites.whole_graphs import BATCH_SIZE, each_graph
+from benchmarks.tf_tools import drawing
 from tfzoo import graphs
 from tfzoo.data import graph_data, tu_format
 
@@ -18,7 +19,7 @@ def batches(arrays: Arrays, mode: str) -> Work:
     merged = graphs.cut_into_graphs(whole, arrays["sizes"])
     data = graph_data(merged, arrays["labels"], batch_size=BATCH_SIZE)
     examples = data.examples(np.arange(len(data.labels)), training=True)
-    return looped(lambda: sum(1 for _ in examples))
+    return drawing(examples, mode, len(examples))
 
 
 def merge(arrays: Arrays, mode: str) -> Work:

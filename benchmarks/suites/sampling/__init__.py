@@ -12,7 +12,7 @@ ROWS = [
         "sampler_batch",
         "sample",
         large,
-        {"tfzoo": ["default"], "tfgnn": ["graph"], "dgl": ["default", "workers"]},
+        {"tfzoo": ["python", "traced"], "tfgnn": ["traced"], "dgl": ["default", "workers"]},
         20,
     ),
     Row(

@@ -1,7 +1,5 @@
 """TF-GNN's in-memory sampler, which makes a subgraph for each seed."""
 
-from collections.abc import Iterator
-
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from tensorflow_gnn.experimental import sampler
@@ -9,9 +7,10 @@ from tensorflow_gnn.experimental import sampler
 import benchmarks.suites.nodes.on_tfgnn as nodes
 from benchmarks.row import Arrays, Work, looped
 from benchmarks.suites.sampling import BATCH, EPOCH_SEEDS, FANOUTS, UNITS
+from benchmarks.tf_tools import drawing
 
 
-def _batches(arrays: Arrays) -> Iterator[tuple]:
+def _batches(arrays: Arrays) -> tf.data.Dataset:
     # Its edges point away from the seed.
     ends = (tf.constant(arrays[end], tf.int32) for end in ("target", "source"))
     graph = nodes.graph_of(tf.constant(arrays["x"]), *ends)
@@ -37,18 +36,18 @@ def _batches(arrays: Arrays) -> Iterator[tuple]:
 
     seeds = tf.data.Dataset.from_tensor_slices(arrays["train"][:EPOCH_SEEDS].astype("int32"))
     batches = seeds.shuffle(EPOCH_SEEDS).batch(BATCH).repeat()
-    return iter(batches.map(example, tf.data.AUTOTUNE).prefetch(1))
+    return batches.map(example, tf.data.AUTOTUNE).prefetch(1)
 
 
 def sample(arrays: Arrays, mode: str) -> Work:
-    return looped(_batches(arrays).__next__)
+    return drawing(_batches(arrays), mode)
 
 
 def epoch(arrays: Arrays, mode: str) -> Work:
     first, second = (
         nodes.Conv("sage", units, 1, 0) for units in (UNITS, int(arrays["labels"].max()) + 1)
     )
-    optimizer, batches = tf.keras.optimizers.legacy.Adam(0.01), _batches(arrays)
+    optimizer, batches = tf.keras.optimizers.legacy.Adam(0.01), iter(_batches(arrays))
 
     @tf.function
     def step() -> None:

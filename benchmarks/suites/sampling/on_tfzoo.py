@@ -6,8 +6,9 @@ import numpy as np
 
 import tfzoo
 from benchmarks.keras_tools import fitting_epochs
-from benchmarks.row import Arrays, Work, looped
+from benchmarks.row import Arrays, Work
 from benchmarks.suites.sampling import BATCH, EPOCH_SEEDS, FANOUTS, UNITS
+from benchmarks.tf_tools import drawing
 
 
 def _data(arrays: Arrays) -> Any:
@@ -18,7 +19,7 @@ def _data(arrays: Arrays) -> Any:
 
 
 def sample(arrays: Arrays, mode: str) -> Work:
-    return looped(iter(_data(arrays).train.repeat()).get_next)
+    return drawing(_data(arrays).train, mode)
 
 
 def epoch(arrays: Arrays, mode: str) -> Work:

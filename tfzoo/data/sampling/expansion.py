@@ -6,7 +6,7 @@ from typing import TypeAlias
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs
+from tfzoo import graphs, ops
 from tfzoo.data.sampling.draws import Draw
 from tfzoo.data.sampling.index import GraphIndex, InEdges, gather_rows
 from tfzoo.graphs import hops
@@ -37,8 +37,9 @@ def expand(
     nodes = dict.fromkeys(index.node_sets, nothing)
 
     def admit(node_set: str, found: tf.Tensor) -> tf.Tensor:
-        known = tf.size(nodes[node_set])
-        nodes[node_set], places = tf.unique(tf.concat([nodes[node_set], found], axis=0))
+        known, limit = tf.size(nodes[node_set]), index.sizes[node_set]
+        ids = tf.concat([nodes[node_set], tf.cast(found, tf.int32)], axis=0)
+        nodes[node_set], places = ops.grouping.unique(ids, limit)
         return places[known:]
 
     asked = {key: (name, admit(name, found)) for key, (name, found) in readout.items()}

@@ -47,7 +47,8 @@ def _all_nodes(
     def block(bounds: tf.Tensor) -> tuple[tfgnn.GraphTensor, dict[str, tf.Tensor]]:
         receivers = tf.range(bounds[0], bounds[1])
         rows, owner = edges.all_of(receivers if conv else receivers[:0])
-        nodes, source = tf.unique(tf.concat([receivers, tf.gather(edges.source, rows)], axis=0))
+        ids = tf.concat([receivers, tf.gather(edges.source, rows)], axis=0)
+        nodes, source = ops.grouping.unique(ids, edges.whole.num_sources)
         carried = {key: read_rows(values, nodes) for key, values in (before or {}).items()}
         features = (
             {tfgnn.HIDDEN_STATE: carried.pop(tfgnn.HIDDEN_STATE)}

@@ -11,9 +11,9 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, models
 from tfzoo.data.base import Data
+from tfzoo.data.collection import BatchedData
 from tfzoo.data.labels import with_weights
-from tfzoo.data.links import LinkData
-from tfzoo.data.negatives import NonEdges
+from tfzoo.data.links import LinkData, non_edges_of
 from tfzoo.data.nodes import NodeData
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.sampling.clusters import Clusters
@@ -38,7 +38,7 @@ def fits_one_pass(graph: tfgnn.GraphTensor) -> bool:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Sampled(Data):
+class Sampled(BatchedData):
     """Training is on sampled batches. So is validation, unless the graph fits one pass.
 
     Attributes:
@@ -47,11 +47,6 @@ class Sampled(Data):
 
     sampler: Sampler
     stored: np.ndarray | None = None
-
-    @property
-    def train(self) -> tf.data.Dataset:
-        """Made anew, so that its order follows from the latest `set_random_seed`."""
-        return self.examples(self.split.train, training=True)
 
     @functools.cached_property
     def index(self) -> GraphIndex:
@@ -178,12 +173,7 @@ class SampledLinkData(Sampled, LinkData):
             return super().examples(rows)
         index, plan, relation = self.index, self.plan, self.relation
         pairs, labels = tf.constant(self.pairs), tf.constant(self.labels)
-        sizes = [
-            int(graphs.size(self.graph.node_sets[k])) for k in (relation.source, relation.target)
-        ]
-        non_edges = NonEdges(
-            self.pairs, sizes[0], None if relation.source == relation.target else sizes[1]
-        )
+        non_edges = non_edges_of(self.graph, relation, self.pairs)
 
         def example(batch: tf.Tensor, seed: tf.Tensor) -> tuple:
             source, target = tf.unstack(tf.gather(pairs, batch), axis=1)
