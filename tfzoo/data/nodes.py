@@ -10,7 +10,6 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import default_split as default_split
 from tfzoo.data.labels import labelled_rows, with_weights
 from tfzoo.data.sampling import draws
 from tfzoo.data.sampling.expansion import expand

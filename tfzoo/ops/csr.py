@@ -1,6 +1,7 @@
 """TensorFlow's sparse kernels, made safe. They have no gradient, and XLA cannot run them."""
 
 import math
+import os
 
 import tensorflow as tf
 
@@ -13,6 +14,8 @@ _LANES = 8
 NARROW = 24
 # Up to so many multiplications it wins at any width, as it wakes no threads.
 _FEW_TERMS = 30_000
+# From so many on, a kernel that is compiled for each new shape repays that at once.
+_MANY_TERMS = 10_000_000
 
 
 def coordinates(row: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
@@ -69,6 +72,10 @@ def matmul(
     if width and _list_is_faster(indices, values, width):
         result = list_matmul(indices, values, shape, flat, transpose)
     else:
+        if is_hoisted(indices) or (indices.shape[0] or 0) * (width or 0) >= _MANY_TERMS:
+            # Lets traces use oneDNN's kernel, as eager calls do. It is twice as fast, but a loss
+            # on small batches, whose shapes keep changing. Nothing of this enters an export.
+            os.environ.setdefault("TF_ENABLE_ONEDNN_SPMM", "1")
         result = _csr_matmul(_matrix(indices, values, shape, transpose), flat, rows, width)
     if x.shape.rank != 2:
         result = tf.reshape(result, tf.concat([[rows], tf.shape(x)[1:]], axis=0))

@@ -16,6 +16,7 @@ from tfzoo import graphs
 from tfzoo.errors import InputError
 from tfzoo.graphs.datasets import FullBatch
 from tfzoo.tasks import keras3
+from tfzoo.tasks.calling import direct_by_spec
 from tfzoo.tasks.full_batch import FullBatchStep
 from tfzoo.tasks.metrics import Totals
 
@@ -29,13 +30,15 @@ class GraphLoops(tf.keras.Model):
         self.__dict__["_functions"] = {}
         self._groups_steps = kwargs.get("steps_per_execution") is None
 
-    def _traced(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _traced(
+        self, name: str, function: Callable[..., Any], wrap: Callable[[Any], Any] = lambda f: f
+    ) -> Callable[..., Any]:
+        if self.run_eagerly:
+            return function
         if name not in self._functions:
-            if self.run_eagerly:
-                return function
             # As a partial, it does not count other models' traces towards a retracing warning.
-            function = functools.partial(function)
-            self._functions[name] = tf.function(function, autograph=False, reduce_retracing=True)
+            own = functools.partial(function)
+            self._functions[name] = wrap(tf.function(own, autograph=False, reduce_retracing=True))
         return self._functions[name]
 
     def reset_metrics(self) -> None:
@@ -149,7 +152,7 @@ class GraphLoops(tf.keras.Model):
         It runs on one device and shows no progress.
         """
         batches: Iterable[Any] = [x] if isinstance(x, tfgnn.GraphTensor | tuple) else x
-        predict = self._traced("predict", self.predict_step)
+        predict = self._traced("predict", self.predict_step, direct_by_spec)
         results = [
             np.asarray(predict(self.predict_input(batch[0] if isinstance(batch, tuple) else batch)))
             for batch in (batches if steps is None else _first_steps(x, steps, 1))
