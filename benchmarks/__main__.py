@@ -9,6 +9,8 @@ import pkgutil
 import re
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
@@ -17,6 +19,9 @@ import numpy as np
 
 from benchmarks import peers, suites, tables
 from benchmarks.row import Row
+
+# A row gets up to so many more turns until it has taken so long, for peers so close to the fastest.
+TURNS, ROW_SECONDS, CLOSE = 4, 20, 1.5
 
 
 class Workers(contextlib.ExitStack):
@@ -46,10 +51,11 @@ class Workers(contextlib.ExitStack):
         print(json.dumps(question), file=worker.stdin, flush=True)
         return json.loads(worker.stdout.readline() or '{"error": "the library does not import"}')
 
-    def best_mode(self, row: Row, library: str, arrays: Path) -> dict | None:
-        """The measurement of a library's fastest mode; None if none of them runs."""
-        best: dict = {"ms": math.inf}
-        for mode in row.modes[library]:
+    def _fastest(
+        self, row: Row, library: str, modes: Sequence[str], arrays: Path, best: dict
+    ) -> dict:
+        """The fastest of `best` and a measurement in each of `modes`."""
+        for mode in modes:
             result = {
                 **self._ask(library, mode, [row.name, mode, str(arrays), best["ms"]]),
                 "mode": mode,
@@ -57,7 +63,24 @@ class Workers(contextlib.ExitStack):
             outcome = result.get("error") or f"{result['ms']:.2f} ms"
             print(f"{row.name} {library} {mode}: {outcome}", file=sys.stderr, flush=True)
             best = min(best, result, key=lambda measured: measured.get("ms", math.inf))
-        return best if "mode" in best else None
+        return best
+
+    def measure(self, row: Row, libraries: Sequence[str], arrays: Path) -> dict[str, dict]:
+        """Each library's fastest mode, for those that have one that runs."""
+        end = time.monotonic() + ROW_SECONDS
+        tried = {
+            k: self._fastest(row, k, row.modes[k], arrays, {"ms": math.inf}) for k in libraries
+        }
+        best = {library: result for library, result in tried.items() if "mode" in result}
+        # A busy spell outlasts a short measurement, so those that decide the ratio take turns.
+        for _ in range(TURNS):
+            if time.monotonic() > end:
+                break
+            others = [result["ms"] for library, result in best.items() if library != "tfzoo"]
+            for library, result in best.items():
+                if library == "tfzoo" or result["ms"] < CLOSE * min(others):
+                    best[library] = self._fastest(row, library, [result["mode"]], arrays, result)
+        return best
 
 
 def main() -> None:
@@ -75,8 +98,9 @@ def main() -> None:
                 if not arrays.exists():
                     np.savez(arrays, allow_pickle=False, **row.arrays())
                 chosen = options.libraries.split(",") if options.libraries else row.modes
-                measured = {k: workers.best_mode(row, k, arrays) for k in row.modes if k in chosen}
-                results[row.name] = {library: own for library, own in measured.items() if own}
+                results[row.name] = workers.measure(
+                    row, [k for k in row.modes if k in chosen], arrays
+                )
                 if options.output:
                     options.output.write_text(json.dumps(results, indent=1) + "\n")
     print(tables.speed(results))

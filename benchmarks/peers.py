@@ -47,7 +47,10 @@ def environment(library: str, mode: str) -> dict[str, str]:
         # A thread limit for OpenBLAS would halve PyTorch's dense products.
         values = {name: value for name, value in values.items() if not name.startswith("OPENBLAS")}
         values.update(THP_MEM_ALLOC_ENABLE="1", DGLBACKEND="pytorch")
+    elif mode == "threads=1":
+        # What `train.threads=1` makes a launcher do.
+        values.update(TF_NUM_INTRAOP_THREADS="1")
     elif mode.endswith("one_thread"):
-        # What `train.threads=1` and `train.onednn=False` make a launcher do.
+        # And with `train.onednn=False`.
         values.update(TF_NUM_INTRAOP_THREADS="1", TF_ENABLE_ONEDNN_OPTS="0")
     return values

@@ -105,7 +105,11 @@ class Adjacency:
     def lacks_self_loop(self) -> tf.Tensor:
         """Which receivers do not send to themselves."""
         edges = self.sorted()
-        return edges.pool(tf.cast(edges.source == edges.target, tf.float32)) == 0
+        is_loop = edges.source == edges.target
+        if in_xla():
+            return edges.pool(tf.cast(is_loop, tf.float32)) == 0
+        looped = tf.gather(edges.target, tf.where(is_loop))
+        return tf.scatter_nd(looped, tf.ones(tf.shape(looped)[:1]), [self.num_targets]) == 0
 
     @per_trace
     def with_self_loops(self) -> tuple["Adjacency", tf.Tensor]:

@@ -15,7 +15,7 @@ NARROW = 24
 # Up to so many multiplications it wins at any width, as it wakes no threads.
 _FEW_TERMS = 30_000
 # From so many on, a kernel that is compiled for each new shape repays that at once.
-_MANY_TERMS = 10_000_000
+_MANY_TERMS = 2_000_000
 
 
 def coordinates(row: tf.Tensor, column: tf.Tensor) -> tf.Tensor:

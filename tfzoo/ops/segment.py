@@ -36,11 +36,10 @@ def ids_from_sizes(sizes: tf.Tensor, total: int | tf.Tensor) -> tf.Tensor:
     if in_xla():
         ends = tf.cumsum(tf.cast(sizes, tf.int32))
         return tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, total + 1)[:-1])
-    # Counts up from id * 2^32 and divides; the CPU's cumsum is four times slower.
-    starts = tf.range(tf.size(sizes, tf.int64)) * 2**32
-    limits, one = starts + tf.cast(sizes, tf.int64), tf.constant(1, tf.int64)
-    _, counted = tf.raw_ops.RaggedRange(starts=starts, limits=limits, deltas=one)
-    ids = tf.cast(tf.cast(counted, tf.float64) * 2.0**-32, tf.int32)
+    # Counts in the high half of a number whose low half is the id; the CPU's cumsum is far slower.
+    starts, step = tf.range(tf.size(sizes, tf.int64)), tf.constant(2**32, tf.int64)
+    limits = starts + tf.cast(sizes, tf.int64) * step
+    ids = tf.cast(tf.raw_ops.RaggedRange(starts=starts, limits=limits, deltas=step)[1], tf.int32)
     ids.set_shape([total if isinstance(total, int) else None])
     return ids
 

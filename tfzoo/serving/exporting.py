@@ -1,8 +1,10 @@
 """Writing the next version of a model."""
 
+import contextlib
+import functools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,9 @@ import tfzoo
 from tfzoo import _versions, graphs, tasks
 from tfzoo.errors import InputError
 from tfzoo.serving import card, examples, signatures, stored, wire
+
+# A weight of up to so many numbers is written into the signatures, as well as into the checkpoint.
+_SMALL_WEIGHT = 1 << 14
 
 
 def export(
@@ -49,7 +54,8 @@ def export(
         "recipe": recipe,
         "metrics": metrics,
     }
-    functions, graph = signatures.signatures(served), signatures.example_graph(served)
+    with _small_weights_as_constants(served):
+        functions, graph = signatures.signatures(served), signatures.example_graph(served)
     inputs = {name: form.from_graph(graph) for name, form in signatures.requests(served).items()}
     inputs[signatures.EXAMPLES] = {signatures.EXAMPLES: tf.constant([examples.serialize(graph)])}
     request = wire.rest_request(signatures.DEFAULT, inputs[signatures.DEFAULT])
@@ -71,3 +77,16 @@ def export(
             for name, tensors in inputs.items():
                 records.write(wire.warmup_record(name, tensors))
     return _versions.versions(base)[-1]
+
+
+@contextlib.contextmanager
+def _small_weights_as_constants(model: tasks.GraphModel) -> Iterator[None]:
+    """Lets a server fold what follows from them alone, a third of the work on a small graph."""
+    small = [w for w in model.named_weights().values() if w.shape.num_elements() <= _SMALL_WEIGHT]
+    for weight in small:
+        weight.value = functools.partial(tf.constant, weight.numpy())
+    try:
+        yield
+    finally:
+        for weight in small:
+            del weight.value

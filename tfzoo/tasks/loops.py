@@ -33,9 +33,9 @@ class GraphLoops(tf.keras.Model):
     def _traced(
         self, name: str, function: Callable[..., Any], wrap: Callable[[Any], Any] = lambda f: f
     ) -> Callable[..., Any]:
-        if self.run_eagerly:
-            return function
         if name not in self._functions:
+            if self.run_eagerly:
+                return function
             # As a partial, it does not count other models' traces towards a retracing warning.
             own = functools.partial(function)
             self._functions[name] = wrap(tf.function(own, autograph=False, reduce_retracing=True))

@@ -94,7 +94,8 @@ def _row(
     **peers: list[str],
 ) -> Row:
     name = f"{model}_{label or arrays.__name__}_{function}"
-    modes = {"tfzoo": ["default"], **peers, "dgl": ["default"]}
+    ours = ["default", "threads=1"] if arrays is small else ["default"]
+    modes = {"tfzoo": ours, **peers, "dgl": ["default"]}
     return Row(name, function, arrays, modes, repeats, {"model": model, "shape": shape})
 
 

@@ -13,7 +13,6 @@ from benchmarks.suites import whole_graphs as suite
 from tfzoo import graphs
 from tfzoo.data import Split, graph_data
 from tfzoo.graphs.batching import cut_into_graphs
-from tfzoo.training import process
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "gin": {"depth": suite.DEPTH},
@@ -22,9 +21,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def _build(arrays: Arrays, mode: str, model: str) -> tuple[Any, Any]:
-    # "threads=1" is what the recipes ask of a launcher. TensorFlow reads it at its first op.
-    process.configure({"threads": 1} if mode == "threads=1" else {})
+def _build(arrays: Arrays, model: str) -> tuple[Any, Any]:
     whole = tfzoo.graph(arrays["x"], arrays["source"], arrays["target"])
     merged = cut_into_graphs(whole, arrays["sizes"])
     split = Split(*np.split(np.arange(len(arrays["sizes"])), [1, 2]))
@@ -33,7 +30,7 @@ def _build(arrays: Arrays, mode: str, model: str) -> tuple[Any, Any]:
 
 
 def epoch(arrays: Arrays, mode: str, model: str) -> Work:
-    data, built = _build(arrays, mode, model)
+    data, built = _build(arrays, model)
     examples = data.examples(np.arange(len(data.labels)), training=True)
     if mode != "default":
         built.compile(steps_per_execution=len(examples))
@@ -41,7 +38,10 @@ def epoch(arrays: Arrays, mode: str, model: str) -> Work:
 
 
 def served(arrays: Arrays, mode: str, count: int) -> Work:
-    data, model = _build(arrays, mode, "gin")
+    data, model = _build(arrays, "gin")
+    # Biases start at zero, and TensorFlow would fold those out of the export.
+    for weight in model.trainable_weights:
+        weight.assign_add(tf.fill(weight.shape, 0.01))
     with tempfile.TemporaryDirectory() as folder:
         loaded = tf.saved_model.load(str(tfzoo.export(model, folder)))
     name = "serving_default" if count == 1 else "batch"

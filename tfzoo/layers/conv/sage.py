@@ -58,11 +58,6 @@ class SAGEConv(Conv):
             mean = functools.partial(
                 ops.aggregate, adjacency=inputs.adjacency, reduce="mean", weight=inputs.weight
             )
-            if isinstance(inputs.sender, tf.SparseTensor) and inputs.receiver is inputs.sender:
-                # One pass over the sparse states serves both halves.
-                both = ops.linear(inputs.sender, tf.concat([for_self, for_senders], axis=1))
-                own, sent = tf.split(both, 2, axis=1)
-                return own + mean(sent)
             result = inputs.mix_and_project(mean, inputs.sender, for_senders)
         else:
             result = ops.linear(self._learned_aggregate(inputs, training), for_senders)
