@@ -48,3 +48,13 @@ def test_first_places_are_exact_when_keys_share_a_slot(numbers, spacing):
     keys = [number * spacing for number in numbers]
     first = grouping.first_places(tf.constant(keys, tf.int64))
     assert first.numpy().tolist() == [keys.index(key) for key in keys]
+
+
+@hypothesis.given(st.lists(st.tuples(ids, st.integers(0, 3))))
+def test_a_receiver_gets_a_loop_behind_its_edges_unless_it_has_one(pairs):
+    given = ops.Adjacency(int32(s for s, _ in pairs), int32(t for _, t in pairs), LIMIT, 4)
+    edges, mask = given.sorted_with_self_loops()
+    loops = [(node, node) for node in range(4) if (node, node) not in pairs]
+    found = list(zip(edges.source.numpy(), edges.target.numpy(), strict=True))
+    assert found == sorted(pairs + loops, key=lambda pair: pair[1])
+    assert mask is None

@@ -57,6 +57,17 @@ def test_no_nodes_give_no_rows(exported):
     assert not len(serve(exported[2], "examples", {"examples": np.zeros(0, object)})["logits"])
 
 
+def test_only_large_weights_are_read_from_variables(tmp_path):
+    data = node_problem()
+    model = tfzoo.create_model("gcn", data, units=160, depth=3)
+    model.fit(data.train, verbose=0)
+    loaded = tf.saved_model.load(str(tfzoo.export(model, tmp_path)))
+    signature = loaded.signatures["serving_default"]
+    assert [variable.shape for variable in signature.variables] == [(160, 160)]
+    answer = signature(**serving.requests(model)["serving_default"].from_graph(data.graph))
+    assert_close(answer["logits"], model.predict(data.graph))
+
+
 def test_edges_may_come_in_any_order(exported):
     data, model, folder = exported
     inputs = request(exported)

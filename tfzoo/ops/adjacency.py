@@ -119,6 +119,21 @@ class Adjacency:
         mask = tf.concat([self.ones(tf.bool), self.lacks_self_loop()], axis=0)
         return Adjacency(source, target, self.num_sources, self.num_targets), mask
 
+    @per_trace
+    def sorted_with_self_loops(self) -> tuple["Adjacency", tf.Tensor | None]:
+        """`with_self_loops`, sorted. Only XLA needs the second loops, and so the mask."""
+        if in_xla():
+            return self.with_self_loops()
+        edges, lacks = self.sorted(), self.lacks_self_loop()
+        added, loops = tf.cast(lacks, tf.int32), tf.cast(tf.where(lacks)[:, 0], tf.int32)
+        sizes, count = self.in_degree() + added, tf.size(edges.target)
+        # Each loop goes behind its node's edges, and moves all later ones up.
+        moved = tf.range(count) + tf.gather(tf.cumsum(added, exclusive=True), edges.target)
+        places = [moved, tf.gather(tf.cumsum(sizes) - 1, loops)]
+        source = tf.dynamic_stitch(places, [tf.cast(edges.source, tf.int32), loops])
+        target = segment.ids_from_sizes(sizes, tf.size(source))
+        return Adjacency(source, target, self.num_sources, self.num_targets, is_sorted=True), None
+
 
 def in_range(index: tf.Tensor, limit: int | tf.Tensor, what: str) -> tf.Tensor:
     """`index` as int32, checked to be in [0, limit)."""

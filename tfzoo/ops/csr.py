@@ -2,6 +2,7 @@
 
 import math
 import os
+from typing import Any
 
 import tensorflow as tf
 
@@ -45,16 +46,21 @@ def _matrix(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, transpose: 
     return matrix
 
 
-def counting_sort(keys: tf.Tensor, limit: int | tf.Tensor) -> tf.Tensor:
-    """A stable argsort of keys in [0, limit), in linear time.
+def listed_by_key(keys: tf.Tensor, limit: int | tf.Tensor, values: tf.Tensor) -> Any:
+    """The transpose of the matrix with float32 `values` at each (position, key), in CSR parts.
 
-    Transposing the matrix with a one at each (position, key) lists the positions by key.
+    Its `col_inds` list the positions by key, and stably. Keys must be in [0, limit).
     """
     count = tf.size(keys)
     indices = coordinates(tf.range(count), keys)
-    by_key = _matrix(indices, tf.zeros([count]), dense_shape(count, limit), transpose=True)
-    order = tf.raw_ops.CSRSparseMatrixComponents(csr_sparse_matrix=by_key, index=0, type=tf.float32)
-    return tf.ensure_shape(order.col_inds, keys.shape)
+    by_key = _matrix(indices, values, dense_shape(count, limit), transpose=True)
+    return tf.raw_ops.CSRSparseMatrixComponents(csr_sparse_matrix=by_key, index=0, type=tf.float32)
+
+
+def counting_sort(keys: tf.Tensor, limit: int | tf.Tensor) -> tf.Tensor:
+    """A stable argsort of keys in [0, limit), in linear time."""
+    order = listed_by_key(keys, limit, tf.zeros([tf.size(keys)])).col_inds
+    return tf.ensure_shape(order, keys.shape)
 
 
 def matmul(
@@ -69,10 +75,11 @@ def matmul(
     known_shape = tf.get_static_value(shape)
     known_rows = None if known_shape is None else int(known_shape[int(transpose)])
     rows = tf.cast(shape[int(transpose)], tf.int32) if known_rows is None else known_rows
-    if width and _list_is_faster(indices, values, width):
+    entries = math.inf if indices.shape[0] is None else indices.shape[0]
+    if width and _list_is_faster(entries, width, is_hoisted(indices, values)):
         result = list_matmul(indices, values, shape, flat, transpose)
     else:
-        if is_hoisted(indices) or (indices.shape[0] or 0) * (width or 0) >= _MANY_TERMS:
+        if is_hoisted(indices) or (known_rows and entries * (width or 1) >= _MANY_TERMS):
             # Lets traces use oneDNN's kernel, as eager calls do. It is twice as fast, but a loss
             # on small batches, whose shapes keep changing. Nothing of this enters an export.
             os.environ.setdefault("TF_ENABLE_ONEDNN_SPMM", "1")
@@ -92,11 +99,10 @@ def list_matmul(
     )
 
 
-def _list_is_faster(indices: tf.Tensor, values: tf.Tensor, width: int) -> bool:
-    entries = math.inf if indices.shape[0] is None else indices.shape[0]
+def _list_is_faster(entries: float, width: int, is_prepared_once: bool) -> bool:
     if width > NARROW:
         return entries * width <= _FEW_TERMS
-    return entries <= _FEW_TERMS or not is_hoisted(indices, values)
+    return entries <= _FEW_TERMS or not is_prepared_once
 
 
 def _csr_matmul(

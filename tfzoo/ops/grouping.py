@@ -23,14 +23,7 @@ def grouped(keys: tf.Tensor, limit: int | tf.Tensor, values: tf.Tensor) -> tuple
     Keys must be in [0, limit], and those that equal `limit` are dropped. The values ride through a
     sparse transpose as the bits of floats, which saves gathering them afterwards.
     """
-    count = tf.size(keys)
-    matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
-        indices=csr.coordinates(tf.range(count), keys),
-        values=tf.bitcast(values, tf.float32),
-        dense_shape=csr.dense_shape(count + 1, limit + 1),
-    )
-    matrix = tf.raw_ops.SparseMatrixTranspose(input=matrix, type=tf.float32)
-    parts = tf.raw_ops.CSRSparseMatrixComponents(csr_sparse_matrix=matrix, index=0, type=tf.float32)
+    parts = csr.listed_by_key(keys, limit + 1, tf.bitcast(values, tf.float32))
     ends = parts.row_ptrs[1:-1]
     sizes = tf.ensure_shape(ends - parts.row_ptrs[:-2], [limit if isinstance(limit, int) else None])
     return tf.bitcast(parts.values[: parts.row_ptrs[-2]], tf.int32), sizes
@@ -65,16 +58,17 @@ def only(edges: Adjacency, is_kept: tf.Tensor) -> Adjacency:
 def _first_of(slots: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
     """For each entry, the value of the first one in its slot. A stitch keeps the last write."""
     table = tf.dynamic_stitch([tf.reverse(slots, [0])], [tf.reverse(values, [0])])
-    return tf.gather(table, slots)
+    return tf.gather_nd(table, slots[:, None])
 
 
 def first_places(keys: tf.Tensor) -> tf.Tensor:
     """For each of any int64 `keys`, the position where it first occurs."""
     places = tf.range(tf.size(keys))
     first = _first_of(tf.cast(keys % (4 * tf.size(keys, tf.int64) + 1), tf.int32), places)
-    clashed = tf.cast(tf.where(tf.gather(keys, first) != keys)[:, 0], tf.int32)
-    among_clashed = _first_of(tf.unique(tf.gather(keys, clashed)).idx, clashed)
-    return tf.ensure_shape(tf.dynamic_stitch([places, clashed], [first, among_clashed]), keys.shape)
+    clashed = tf.where(tf.gather_nd(keys, first[:, None]) != keys)
+    groups = tf.unique(tf.gather_nd(keys, clashed)).idx
+    among_clashed = _first_of(groups, tf.cast(clashed[:, 0], tf.int32))
+    return tf.tensor_scatter_nd_update(first, clashed, among_clashed)
 
 
 def unique(ids: tf.Tensor, limit: int) -> tuple[tf.Tensor, tf.Tensor]:

@@ -115,6 +115,13 @@ class AttentiveConv(Conv):
             mask = tf.concat([inputs.gate, tf.cast(mask[tf.size(inputs.gate) :], tf.float32)], 0)
         return edges, mask
 
+    def sorted_edges(self, inputs: Neighborhood) -> tuple[ops.Adjacency, tf.Tensor | None]:
+        """`attended_edges` by receiver."""
+        if inputs.gate is None and self_loops(self.add_self_loops, inputs):
+            return inputs.adjacency.sorted_with_self_loops()
+        edges, mask = self.attended_edges(inputs)
+        return edges.sorted(), None if mask is None else edges.sort(mask)
+
     def project(self, x: ops.States, kernel: tf.Tensor) -> tf.Tensor:
         """`[nodes, heads, head_units]`."""
         return tf.reshape(ops.linear(x, kernel), [-1, self.heads, self.head_units])

@@ -41,7 +41,7 @@ class GATConv(AttentiveConv):
         return tf.matmul(tf.reshape(x, [-1, self.heads * self.head_units]), blocks)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        edges, mask = self.attended_edges(inputs)
+        edges, mask = self.sorted_edges(inputs)
         sent, sender_score, receiver_score = self._messages_and_scores(inputs)
         rate = self.attention_dropout if training else 0.0
         heads = ops.attend(

@@ -32,8 +32,7 @@ class GATv2Conv(AttentiveConv):
         return ops.masked_softmax(tf.matmul(hidden, vectors), edges, mask)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        unsorted, mask = self.attended_edges(inputs)
-        edges, mask = unsorted.sorted(), None if mask is None else unsorted.sort(mask)
+        edges, mask = self.sorted_edges(inputs)
         sent = ops.gather(ops.linear(inputs.sender, self.kernel), edges.source)
         weights = self._weights(sent, inputs, edges, mask)
         weights = ops.dropout(weights, self.attention_dropout if training else 0.0)
