@@ -2,10 +2,8 @@
 
 import argparse
 import contextlib
-import importlib
 import json
 import math
-import pkgutil
 import re
 import sys
 import tempfile
@@ -90,8 +88,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="a JSON file for the measurements")
     options = parser.parse_args()
     results: dict[str, dict] = {}
-    for suite in (module.name for module in pkgutil.iter_modules(suites.__path__)):
-        rows = importlib.import_module(f"benchmarks.suites.{suite}").ROWS
+    for suite, rows in suites.rows_by_suite().items():
         with tempfile.TemporaryDirectory() as folder, Workers(suite) as workers:
             for row in (row for row in rows if re.search(options.rows, row.name)):
                 arrays = Path(folder) / f"{row.arrays.__name__}.npz"

@@ -23,6 +23,7 @@ class Row:
       modes: The ways each library is tried. Its fastest one counts.
       repeats: The `n` that takes the slower libraries a second or two.
       options: Passed on to `function`.
+      prepares: Whether users do this once for a data set, and not at every step or request.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Row:
     modes: Mapping[str, Sequence[str]]
     repeats: int
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    prepares: bool = False
 
 
 def looped(step: Callable[[], object]) -> Work:

@@ -9,6 +9,7 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from benchmarks import suites
 from benchmarks.peers import ROOT, TITLES
 
 RESULTS = ROOT / "benchmarks" / "results"
@@ -24,6 +25,16 @@ def _digits(value: float) -> str:
 
 
 def speed(results: Mapping[str, Mapping[str, Any]]) -> str:
+    """A table for the steady state, and one for preparing data, each with a mean of its own."""
+    once = {row.name for rows in suites.rows_by_suite().values() for row in rows if row.prepares}
+    parts = {
+        "Steady state": {name: row for name, row in results.items() if name not in once},
+        "Once for a data set": {name: row for name, row in results.items() if name in once},
+    }
+    return "\n\n".join(f"### {title}\n\n{_ratios(rows)}" for title, rows in parts.items() if rows)
+
+
+def _ratios(results: Mapping[str, Mapping[str, Any]]) -> str:
     """Milliseconds for each library, and tfzoo against the fastest of the others."""
     libraries = [name for name in TITLES if any(name in row for row in results.values())]
     lines, ratios = [], []

@@ -79,7 +79,8 @@ def matmul(
     if width and _list_is_faster(entries, width, is_hoisted(indices, values)):
         result = list_matmul(indices, values, shape, flat, transpose)
     else:
-        if is_hoisted(indices) or (known_rows and entries * (width or 1) >= _MANY_TERMS):
+        is_large = known_rows and entries * (width or 1) >= _MANY_TERMS
+        if tf.inside_function() and (is_large or is_hoisted(indices)):
             # Lets traces use oneDNN's kernel, as eager calls do. It is twice as fast, but a loss
             # on small batches, whose shapes keep changing. Nothing of this enters an export.
             os.environ.setdefault("TF_ENABLE_ONEDNN_SPMM", "1")

@@ -36,6 +36,6 @@ ROWS = [
         {**_MODES, "tfzoo": ["python", "traced"], "tfgnn": ["traced"]},
         5,
     ),
-    Row("merge_500", "merge", few_molecules, _MODES, 10),
-    Row("read_tu_nci1", "read", molecules, _MODES, 1),
+    Row("merge_500", "merge", few_molecules, _MODES, 10, prepares=True),
+    Row("read_tu_nci1", "read", molecules, _MODES, 1, prepares=True),
 ]

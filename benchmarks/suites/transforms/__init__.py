@@ -53,7 +53,15 @@ def parts(arrays: Arrays, mode: str) -> list[tuple[np.ndarray, np.ndarray]]:
 _EACH, _WHOLE = ["each"], ["whole"]
 
 ROWS = [
-    Row(name, "transform", arrays, {"tfzoo": ["default"], **peers}, repeats, {"step": step})
+    Row(
+        name,
+        "transform",
+        arrays,
+        {"tfzoo": ["default"], **peers},
+        repeats,
+        {"step": step},
+        prepares=True,
+    )
     for name, step, arrays, repeats, peers in (
         ("undirected_large", "undirected", citations, 2, {"pyg": _WHOLE, "dgl": _WHOLE}),
         ("two_hop_medium", "two_hop", medium, 2, {"pyg": _WHOLE, "dgl": _WHOLE}),
