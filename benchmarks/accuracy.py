@@ -12,7 +12,7 @@ import time
 from typing import Any
 
 from benchmarks.tables import RESULTS, accuracy
-from tfzoo import training
+from tfzoo import evaluation, training
 from tfzoo.training import config as configs
 from tfzoo.training import process
 
@@ -32,7 +32,7 @@ def measure(name: str, overrides: dict[str, Any] | None, runs: int | None) -> di
         parts = ("validation", "test") if overrides is None else ("validation",)
         scores = {part: data.score(model, part) for part in parts}
         results.append({**scores, "cpu_seconds": round(time.process_time() - start, 1)})
-        trivial.append(data.trivial_scores())
+        trivial.append(evaluation.baseline_scores(data))
     return {
         **report,
         "varied": "fold" if by_fold else "seed",

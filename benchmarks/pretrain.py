@@ -19,7 +19,6 @@ from benchmarks.peers import ROOT
 from tfzoo import training
 from tfzoo.data import Data
 from tfzoo.training import config as configs
-from tfzoo.training import fitting
 
 BASE = ROOT / "saved_models"
 PINS = ROOT / "tests" / "serving" / "pinned_answers.json"
@@ -83,9 +82,9 @@ def main(names: list[str]) -> None:
             config = training.load_config(name, _NARROWER.get(name))
             data = training.load_data(config)
         model = training.fit_model(config, data)
-        scores = fitting.scores(data, model)
+        scores = tfzoo.evaluation.scores(data, model)
         pin(tfzoo.export(model, BASE / name, recipe=configs.plain(config), metrics=scores))
-        print(name, scores["test"], data.trivial_scores(), flush=True)
+        print(name, scores["test"], tfzoo.evaluation.baseline_scores(data), flush=True)
     tfzoo.serving.write_deployment(BASE)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import importlib.metadata
 import sys
 from pathlib import Path
 
@@ -32,6 +33,9 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"error: {error}")
     del sys.argv[1]
+    # Another package's formats, tasks and layers register themselves as they are imported.
+    for plugin in importlib.metadata.entry_points(group="tfzoo.plugins"):
+        plugin.load()
     launcher = importlib.import_module(f"tfzoo.launch.{command}")
     importlib.import_module("tfzoo.launch._cli").launch(launcher.main)
 

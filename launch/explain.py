@@ -16,7 +16,7 @@ MODEL = flags.DEFINE_string("model", None, "An export, a run's folder, or a name
 NODE = flags.DEFINE_string("node", None, "The node's id; in a graph task, the graph's.")
 OUTPUT = flags.DEFINE_string("output", None, "A picture to write, such as why.png.")
 CLASS = flags.DEFINE_string("class", None, "The class to explain; by default the predicted one.")
-FILES = _inputs.define(other_files=False)
+FILES = _inputs.define("tables")
 DATA_DIR = _cli.define_data_dir()
 
 

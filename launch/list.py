@@ -16,7 +16,7 @@ def main() -> None:
     _cli.start_tensorflow()
     sections: dict[str, Iterable[str]] = {
         "Models": tfzoo.models.entries(),
-        "Data sets": tfzoo.data.DATASETS,
+        "Data sets": tfzoo.data.dataset_names(),
         "Recipes": tfzoo.training.recipe_names(),
     }
     for title, names in sections.items():

@@ -10,10 +10,7 @@ from tfzoo.launch import _cli, _inputs
 
 MODEL = flags.DEFINE_string("model", None, "An export, a run's folder, or a name in saved_models/.")
 OUTPUT = flags.DEFINE_string("output", None, "A .csv, .tsv or .parquet file to write.")
-FILES = _inputs.define()
-PAIRS = flags.DEFINE_string("pairs", None, "For edge and link models, the pairs to score.")
-ONLY_UNLABELLED = flags.DEFINE_bool("only_unlabelled", None, "Leave out nodes that have a label.")
-TOP = flags.DEFINE_integer("top", None, "With --triples: how many answers a question.", 1)
+FILES = _inputs.define(prediction=True)
 SERVER = flags.DEFINE_string(
     "server", None, "Ask TF Serving: http://host:8501 or grpc://host:8500."
 )
@@ -22,10 +19,9 @@ NAME = flags.DEFINE_string("name", "model", "The model's name on that server.")
 
 def main() -> None:
     model, output, inputs = _cli.required(MODEL), _cli.required(OUTPUT), _inputs.given(FILES)
-    _inputs.refuse_overwriting(output, {**inputs, "pairs": PAIRS.value})
+    _inputs.refuse_overwriting(output, inputs)
     _cli.start_tensorflow()
-    options = {"pairs": PAIRS.value, "top": TOP.value, "only_unlabelled": ONLY_UNLABELLED.value}
-    frame = tfzoo.predict(model, server=SERVER.value, name=NAME.value, **inputs, **options)
+    frame = tfzoo.predict(model, server=SERVER.value, name=NAME.value, **inputs)
     tfzoo.data.write_table(frame, output)
     print(f"Wrote {len(frame):,} rows to {output}.")
 

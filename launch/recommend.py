@@ -18,7 +18,7 @@ MODEL = flags.DEFINE_string("model", None, "An export, or a run's folder.")
 IDS = flags.DEFINE_string("ids", None, "Nodes' ids as one line of CSV; by default all nodes.")
 K = flags.DEFINE_integer("k", 10, "How many recommendations for each.", 1)
 OUTPUT = flags.DEFINE_string("output", None, "A .csv, .tsv or .parquet file; else it prints.")
-FILES = _inputs.define(other_files=False)
+FILES = _inputs.define("tables")
 DATA_DIR = _cli.define_data_dir()
 
 

@@ -13,8 +13,7 @@ from tfzoo.errors import InputError
 from tfzoo.launch import _cli, _inputs
 
 OUTPUT = flags.DEFINE_string("output", None, "A new folder, which every Beam worker can reach.")
-FILES = _inputs.define(other_files=False)
-DATA = _inputs.define_problem()
+FILES = _inputs.define("tables", training=True)
 DATASET = flags.DEFINE_string("dataset", None, "A data set of `tfzoo list`, in place of tables.")
 DATA_DIR = _cli.define_data_dir()
 FANOUTS = flags.DEFINE_list("fanouts", ["15", "10"], "Neighbours to draw at each hop.")
@@ -23,9 +22,9 @@ BEAM = flags.DEFINE_string("beam", "", 'Beam\'s own flags, as in --beam="--runne
 
 
 def main() -> None:
-    output, options = _cli.required(OUTPUT), _inputs.given({**FILES, **DATA})
+    output, options = _cli.required(OUTPUT), _inputs.given(FILES)
     if not DATASET.value:
-        _cli.required(FILES["edges"]), _cli.required(DATA["label"])
+        _cli.required(FILES["edges"]), _cli.required(FILES["label"])
     if not all(fanout.isdecimal() for fanout in FANOUTS.value):
         raise InputError("--fanouts takes numbers with commas, such as 15,10.")
     _cli.start_tensorflow()

@@ -13,6 +13,7 @@ from absl import flags
 from ml_collections import ConfigDict
 
 from tfzoo import training
+from tfzoo.data.formats import FORMATS, format_of
 from tfzoo.errors import InputError
 from tfzoo.launch import _cli, _inputs
 from tfzoo.training.config import overridden
@@ -23,13 +24,7 @@ CONFIG = flags.DEFINE_string(
     "config", None, "A recipe of `tfzoo list`, or a file. --config.a.b=value changes one value."
 )
 WORKDIR = flags.DEFINE_string("workdir", None, "The folder for the run's results.")
-FILES = _inputs.define()
-DATA = {
-    **_inputs.define_problem(),
-    "task": flags.DEFINE_string("task", None, "node, graph, edge, link or unsupervised."),
-    "steps": flags.DEFINE_integer("steps", None, "With --readings: time steps to read.", 1),
-    "horizon": flags.DEFINE_integer("horizon", None, "With --readings: steps to forecast.", 1),
-}
+FILES = _inputs.define(training=True)
 MODEL = flags.DEFINE_string("model", None, "A model of `tfzoo list`; by default one for the task.")
 PRETRAINED = flags.DEFINE_string("pretrained", None, "An export to fine-tune, in place of --model.")
 DATA_DIR = _cli.define_data_dir()
@@ -45,13 +40,14 @@ WORKERS = flags.DEFINE_integer("workers", None, "Start so many workers on this m
 
 
 def _config() -> ConfigDict:
-    options = _inputs.given({**FILES, **DATA})
-    source = next((name for name in _inputs.OTHER_FILES if name in options), None)
+    options = _inputs.given(FILES)
+    source = format_of(options)
     if source:
-        options["path"] = options.pop(source)
-        options.update({"label": options["label"][0]} if len(options.get("label", ())) == 1 else {})
-    elif "edges" in options or "nodes" in options:
-        source = "tables"
+        form = FORMATS[source]
+        options[form.path_argument] = options.pop(form.file.name)
+        if form.path_argument == "path" and len(options.get("label", ())) == 1:
+            options["label"] = options["label"][0]
+    if source == "tables" or (not source and "nodes" in options):
         _cli.required(FILES["edges"])
         if not {"label", "task"} & options.keys():
             raise InputError("Name the column to predict with --label, or give --task=link.")

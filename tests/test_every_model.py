@@ -19,7 +19,7 @@ from tfzoo.serving import examples, signatures
 def test_every_model_and_task_has_a_problem():
     tried = {name for problem in problems().values() for name in problem.models}
     assert tried == tfzoo.models.entries().keys()
-    assert {p.data.spec.task for p in problems().values()} == tfzoo.tasks.HEADS.keys()
+    assert {p.data.spec.task for p in problems().values()} == tfzoo.tasks.TASKS.keys()
 
 
 @every_model()

@@ -6,7 +6,17 @@ import tfzoo
 from tests.support import ROOT, python
 
 # Each may import only those before it.
-PACKAGES = ["ops", "graphs", "layers", "models", "tasks", "plots", "data", "serving", "training"]
+PACKAGES = [
+    "ops",
+    "graphs",
+    "layers",
+    "models",
+    "tasks",
+    "data",
+    "serving",
+    "evaluation",
+    "training",
+]
 
 
 def _imported_packages(file):

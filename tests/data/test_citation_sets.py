@@ -10,7 +10,7 @@ import scipy.sparse
 import tfzoo
 from tests.support import assert_close, serving_folder
 from tfzoo import graphs, ops
-from tfzoo.data import files
+from tfzoo.data.builders import files
 from tfzoo.data.builders.planetoid import Planetoid
 
 

@@ -8,8 +8,10 @@ import tensorflow as tf
 import tfzoo
 from tests.problems.temporal import forecast_problem
 from tests.support import assert_close
-from tfzoo.data.forecast import forecast_data
-from tfzoo.graphs import windows
+from tfzoo.data.problems.forecast.data import forecast_data
+from tfzoo.evaluation import baseline_scores
+from tfzoo.graphs.temporal import windows
+from tfzoo.training.running import write_outputs
 
 
 def counting(length=40, **options):
@@ -51,10 +53,10 @@ def test_a_gap_takes_the_reading_before_it_and_the_clock_runs_on():
 
 
 def test_baselines_have_their_known_errors():
-    table = counting().trivial_scores()["last value"]
+    table = baseline_scores(counting())["last value"]
     assert_close(table["mae"], (8 * 1 + 7 * 2 + 6 * 3 + 5 * 4) / 26)
     times = pd.date_range("2024-01-01 05:00", periods=240, freq="h")
-    daily = forecast_data(np.c_[times.hour], [], [], times=times, scored_steps=1).trivial_scores()
+    daily = baseline_scores(forecast_data(np.c_[times.hour], [], [], times=times, scored_steps=1))
     assert daily["historical average"]["rmse"] == 0 < daily["last value"]["rmse"]
 
 
@@ -77,7 +79,7 @@ def test_errors_leave_out_missing_readings_and_agree_with_keras(tmp_path):
 
     spoiled = data.test.map(lambda graph, y, w: (graph, tf.where(w > 0, y, 1e6), w))
     assert_close(model.evaluate(spoiled, verbose=0), list(logs.values()))
-    data.write_outputs(model, tmp_path)
+    write_outputs(data, model, tmp_path)
     assert_close(pd.read_csv(tmp_path / "horizons.csv")["mae"][3], fourth, 1e-4)
     assert (tmp_path / "forecast.png").stat().st_size > 10_000
 
@@ -101,7 +103,7 @@ def test_the_published_sets(data_dir):
     for adjacency, edges in {"none": 0, "symmetric": 2833, "directed": 1722}.items():
         data = tfzoo.load_dataset("los_loop", data_dir, adjacency=adjacency)
         assert (data.labels.shape, data.graph.edge_sets["edges"].total_size) == ((2016, 207), edges)
-    assert abs(data.trivial_scores()["last value"]["rmse"] - 5.54) < 0.05
+    assert abs(baseline_scores(data)["last value"]["rmse"] - 5.54) < 0.05
     data = tfzoo.load_dataset("chickenpox", data_dir)
     assert (data.labels.shape, data.graph.edge_sets["edges"].total_size) == ((521, 20), 102)
 

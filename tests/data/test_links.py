@@ -14,11 +14,11 @@ from tests.problems.design import community_graph
 from tests.support import assert_close
 from tfzoo import InputError, graphs
 from tfzoo.data import Split
-from tfzoo.data.augmenting import augment
-from tfzoo.data.edges import edge_data
-from tfzoo.data.links import link_data
-from tfzoo.data.negatives import NonEdges
-from tfzoo.data.pairs import edge_pairs
+from tfzoo.data.adapters.augment import augment
+from tfzoo.data.problems.edge import edge_data
+from tfzoo.data.problems.link import link_data
+from tfzoo.data.problems.negatives import NonEdges
+from tfzoo.data.problems.pairs import edge_pairs
 
 
 def unordered(pairs):

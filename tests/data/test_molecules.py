@@ -9,8 +9,8 @@ from tensorflow_datasets.datasets.ogbg_molpcba import ogbg_molpcba_dataset_build
 import tfzoo
 from tests.layers.cases import states
 from tests.support import assert_close
-from tfzoo.data.chemistry import from_smiles, scaffold_split
-from tfzoo.data.smiles import from_smiles_table
+from tfzoo.data.formats.smiles.chemistry import from_smiles, scaffold_split
+from tfzoo.data.formats.smiles.loading import from_smiles_table
 
 SMILES = [f"C1{'C' * ring}1{tail}" for ring in range(2, 22) for tail in ("O", "N")]
 

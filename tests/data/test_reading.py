@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import assert_close
 from tfzoo import InputError
-from tfzoo.data.tables.reading import read_table
-from tfzoo.data.tables.writing import write_table
+from tfzoo.data.formats.tables.reading import read_table
+from tfzoo.data.formats.tables.writing import write_table
 
 CLEAN = 'id,Full Name,size\n007,"Li, 明",1.5\nNA,"two\nlines",\n8,x,-2\n'
 

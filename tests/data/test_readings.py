@@ -8,8 +8,8 @@ import pytest
 
 import tfzoo
 from tests.support import assert_close, launch
-from tfzoo.data.tables.sensor_edges import sensor_edges
-from tfzoo.data.tables.sensor_readings import from_readings, predict_readings, read_series
+from tfzoo.data.formats.readings.sensor_edges import sensor_edges
+from tfzoo.data.formats.readings.sensor_readings import from_readings, predict_readings, read_series
 
 IDS = ["007", "b", "c"]
 TIMES = pd.date_range("2024-01-30", periods=60, freq="6h")

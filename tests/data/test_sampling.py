@@ -13,7 +13,7 @@ from tests.problems.tables import member_tables
 from tests.support import assert_close
 from tfzoo import InputError, graphs
 from tfzoo.data import sampled
-from tfzoo.data.pairs import without_pairs
+from tfzoo.data.problems.pairs import without_pairs
 from tfzoo.data.sampling import draws
 from tfzoo.data.sampling.index import InEdges
 

@@ -11,6 +11,7 @@ from tests.problems.nodes import communities
 from tests.problems.tables import member_tables, shape_tables
 from tests.support import assert_close
 from tfzoo import InputError, graphs, ops
+from tfzoo.data.formats.tables.predicting import predict_tables
 
 
 def load(nodes=None, edges=None, label="kind", **options):
@@ -228,7 +229,7 @@ def asked(data, nodes, edges, **options):
         columns = np.tile(rows[:, None], len(data.spec.target.names))
         return {"values": columns, "probabilities": columns}
 
-    return tfzoo.data.PREDICTORS["edges"](data.spec, answer, edges, nodes=nodes, **options)
+    return predict_tables(data.spec, answer, edges, nodes=nodes, **options)
 
 
 def test_pairs_are_those_of_the_table_with_the_label():

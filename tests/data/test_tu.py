@@ -6,8 +6,8 @@ import pytest
 
 import tfzoo
 from tests.support import assert_close, serving_folder
-from tfzoo import data as datasets
 from tfzoo.data.builders.tu import TU
+from tfzoo.data.formats.tu.loading import predict_tu
 
 COUNT = 12
 
@@ -74,7 +74,7 @@ def test_new_graphs_are_read_with_the_training_labels(tmp_path):
         assert_close(states(graph)[:3], [[0, 1], [0, 1], [0, 0]])
         return {"probabilities": np.tile([0.2, 0.8], (COUNT, 1))}
 
-    assert datasets.PREDICTORS["tu"](spec, answer, new)["prediction"].tolist() == ["1"] * COUNT
+    assert predict_tu(spec, answer, new)["prediction"].tolist() == ["1"] * COUNT
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,12 @@ from tests.layers.cases import random_case
 from tests.problems.design import community_graph
 from tests.support import assert_close
 from tfzoo import InputError, graphs
-from tfzoo.data import embeddings, random_split
+from tfzoo.data import random_split
 from tfzoo.data.labels import encode_labels
-from tfzoo.data.unsupervised import unsupervised_data
-from tfzoo.data.walks import Walker
+from tfzoo.data.problems.unsupervised import unsupervised_data
+from tfzoo.data.problems.walks import Walker
+from tfzoo.evaluation import embeddings
+from tfzoo.training.running import write_outputs
 
 CASE = random_case(2, nodes=9, edges=12)
 LINKED = ((CASE.matrix() + CASE.matrix().T) > 0) & ~np.eye(9, dtype=bool)
@@ -72,7 +74,7 @@ def test_embeddings_of_nodes_never_seen_tell_their_community(tmp_path):
     assert unsupervised_data(data.graph, group).score(model, "test")["accuracy"] > 0.85
 
     ids = np.array([f"00{number}" for number in range(150)])
-    dataclasses.replace(data, ids=ids).write_outputs(model, tmp_path)
+    write_outputs(dataclasses.replace(data, ids=ids), model, tmp_path)
     table = pd.read_parquet(tmp_path / "embeddings.parquet").set_index("id")
     assert_close(table.loc[ids], model.predict(data.graph))
 

@@ -12,8 +12,8 @@ from tests.layers.cases import WIDTH, cases, random_case
 from tests.problems.nodes import node_problem
 from tests.support import assert_close
 from tfzoo import InputError, graphs, ops
-from tfzoo.data.augmenting import augment
-from tfzoo.graphs import paths
+from tfzoo.data.adapters.augment import augment
+from tfzoo.graphs.transforms import paths
 from tfzoo.ops import walks
 
 

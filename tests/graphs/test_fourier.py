@@ -8,7 +8,7 @@ from tests.layers.cases import cases, random_case
 from tests.layers.formulas.spectral import laplacian
 from tests.support import assert_close
 from tfzoo import graphs
-from tfzoo.graphs import fourier
+from tfzoo.graphs.transforms import fourier
 from tfzoo.layers.conv.cheb import ChebConv
 from tfzoo.layers.conv.spectral import SpectralConv
 

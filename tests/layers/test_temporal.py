@@ -8,7 +8,7 @@ import tfzoo
 from tests.layers.cases import random_case, sigmoid
 from tests.layers.formulas.diffusion import diffused
 from tests.support import assert_close
-from tfzoo.graphs.skeletons import Skeleton
+from tfzoo.graphs.temporal.skeletons import Skeleton
 from tfzoo.layers.temporal.diffusion_gru import DiffusionGRUCell
 from tfzoo.layers.temporal.gated_conv import GatedTemporalConv
 from tfzoo.layers.temporal.partitioned_conv import PartitionedConv

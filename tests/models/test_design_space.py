@@ -13,9 +13,9 @@ from tests.layers.formulas.gcn import normalized
 from tests.problems.nodes import node_problem
 from tests.support import assert_close
 from tfzoo import InputError, graphs, layers
+from tfzoo.evaluation.plots.smoothing import over_smoothing
 from tfzoo.models import Stack
 from tfzoo.models.smoothing import dirichlet_energy, energy_by_depth
-from tfzoo.plots.smoothing import over_smoothing
 
 CASE = random_case(0)
 SMOOTH = normalized(CASE, True)

@@ -12,8 +12,8 @@ from tests.problems.temporal import forecast_problem, ring_readings
 from tests.serving.loading import Refused, serve
 from tests.support import assert_close
 from tfzoo import graphs
-from tfzoo.data.forecast import forecast_data
-from tfzoo.graphs import windows
+from tfzoo.data.problems.forecast.data import forecast_data
+from tfzoo.graphs.temporal import windows
 
 BOTH = pytest.mark.parametrize("name", ["dcrnn", "stgcn"])
 data = functools.cache(forecast_problem)

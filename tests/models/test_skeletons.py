@@ -12,8 +12,8 @@ from tests.problems.temporal import BONES, skeleton_problem, waves
 from tests.support import assert_close, serving_folder
 from tfzoo import graphs
 from tfzoo.data.builders import msr_action3d
-from tfzoo.data.skeletons import skeleton_data
-from tfzoo.graphs.skeletons import sequences_graph
+from tfzoo.data.problems.skeleton import skeleton_data
+from tfzoo.graphs.temporal.skeletons import sequences_graph
 
 SMALL = {"units": [4, 4, 8], "kernel_size": 3, "dropout": 0.0}
 

@@ -8,8 +8,8 @@ from tests.layers.cases import random_case
 from tests.problems.temporal import rewiring
 from tests.support import assert_close
 from tfzoo import graphs
-from tfzoo.data.snapshots import snapshot_data
-from tfzoo.graphs.snapshots import sequence_graph
+from tfzoo.data.problems.snapshots import snapshot_data
+from tfzoo.graphs.temporal.snapshots import sequence_graph
 from tfzoo.models.snapshot_gru import SnapshotGRU
 
 

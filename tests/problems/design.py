@@ -4,10 +4,10 @@ import tfzoo
 from tests.problems import Problem
 from tests.problems.nodes import communities, node_problem, seed_row
 from tfzoo import graphs
-from tfzoo.data.augmenting import augment
-from tfzoo.data.edges import edge_data
-from tfzoo.data.links import link_data
-from tfzoo.data.unsupervised import unsupervised_data
+from tfzoo.data.adapters.augment import augment
+from tfzoo.data.problems.edge import edge_data
+from tfzoo.data.problems.link import link_data
+from tfzoo.data.problems.unsupervised import unsupervised_data
 
 
 def community_graph(nodes=60, seed=0):

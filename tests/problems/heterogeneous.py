@@ -3,8 +3,8 @@ import scipy.sparse
 
 from tests.problems import Problem
 from tests.problems.nodes import communities, seed_row
-from tfzoo.data.heterogeneous import heterogeneous_data
-from tfzoo.data.knowledge import triple_data
+from tfzoo.data.problems.completion import triple_data
+from tfzoo.data.problems.heterogeneous import heterogeneous_data
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.triples import asking
 

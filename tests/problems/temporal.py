@@ -5,11 +5,11 @@ import tfzoo
 from tests.problems import Problem
 from tests.problems.nodes import node_problem, seed_row
 from tfzoo import graphs
-from tfzoo.data.forecast import forecast_data
-from tfzoo.data.skeletons import skeleton_data
-from tfzoo.data.snapshots import snapshot_data
-from tfzoo.graphs.skeletons import sequences_graph
-from tfzoo.graphs.snapshots import sequence_graph
+from tfzoo.data.problems.forecast.data import forecast_data
+from tfzoo.data.problems.skeleton import skeleton_data
+from tfzoo.data.problems.snapshots import snapshot_data
+from tfzoo.graphs.temporal.skeletons import sequences_graph
+from tfzoo.graphs.temporal.snapshots import sequence_graph
 
 BONES = [(0, 1), (1, 2), (1, 3), (3, 4)]
 

@@ -6,7 +6,7 @@ import tfzoo
 from tests.problems import Problem
 from tests.problems.nodes import node_problem, seed_row
 from tfzoo import graphs
-from tfzoo.data.collection import graph_data
+from tfzoo.data.problems.graph import graph_data
 
 
 def shape(nodes, is_ring, seed=0):

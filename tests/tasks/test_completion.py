@@ -13,7 +13,7 @@ from tests.problems.heterogeneous import facts
 from tests.serving.loading import Refused, serve
 from tests.support import assert_close, launch
 from tfzoo import graphs
-from tfzoo.data import knowledge
+from tfzoo.data.problems import completion
 from tfzoo.graphs.triples import asking
 from tfzoo.tasks.ranking import filtered_ranks
 
@@ -22,7 +22,7 @@ from tfzoo.tasks.ranking import filtered_ranks
 def data():
     """With a relation that has several answers."""
     near = [(head, "near", tail) for head, relation, tail in facts() if relation != "opposite"]
-    return knowledge.triple_data([np.r_[facts(), near]])
+    return completion.triple_data([np.r_[facts(), near]])
 
 
 @hypothesis.given(st.integers(0, 999), st.integers(1, 5))
@@ -41,7 +41,7 @@ def test_metrics_cover_heads_and_tails_in_steps_of_bounded_size(data, monkeypatc
         tails, heads = model(asking(data.graph, [h, t], [r, r + 5])).numpy()
         ranks.append(1 + sum(tails[e] > tails[t] and (h, r, e) not in true for e in range(12)))
         ranks.append(1 + sum(heads[e] > heads[h] and (e, r, t) not in true for e in range(12)))
-    monkeypatch.setattr(knowledge, "SCORES_PER_STEP", 80)
+    monkeypatch.setattr(completion, "SCORES_PER_STEP", 80)
     examples = data.examples(data.split.test)
     assert max(len(labels) for _, labels, _ in examples) == 6
     scores = model.evaluate(examples, verbose=0, return_dict=True)
@@ -94,11 +94,11 @@ def test_columns_follow_the_ids_in_any_graph(data):
 
 
 def test_it_learns_against_a_few_negatives():
-    data = knowledge.triple_data([facts(24)])
+    data = completion.triple_data([facts(24)])
     options = {"units": 16, "negatives": 8, "dropout": 0.0, "learning_rate": 0.03}
     model = tfzoo.create_model("rgcn", data, **options)
     model.fit(data.train, epochs=30, verbose=0)
-    (guess,) = data.trivial_scores().values()
+    (guess,) = tfzoo.evaluation.baseline_scores(data).values()
     assert data.score(model, "test")["mrr"] > 0.5 > guess["mrr"]
 
 

@@ -10,10 +10,10 @@ from tests.problems.design import community_graph
 from tests.serving.loading import serve
 from tests.support import assert_close, launch
 from tfzoo import InputError, serving
-from tfzoo.data.augmenting import augment
-from tfzoo.data.links import link_data
-from tfzoo.data.pairs import edge_pairs
-from tfzoo.data.unsupervised import unsupervised_data
+from tfzoo.data.adapters.augment import augment
+from tfzoo.data.problems.link import link_data
+from tfzoo.data.problems.pairs import edge_pairs
+from tfzoo.data.problems.unsupervised import unsupervised_data
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.ops.pairs import pair_dots
 from tfzoo.tasks.heads import link

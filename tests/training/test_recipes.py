@@ -1,6 +1,6 @@
 import pytest
 
-from tfzoo import training
+from tfzoo import evaluation, training
 from tfzoo.training import fitting
 
 
@@ -16,4 +16,4 @@ def test_a_recipe_builds_its_model_on_its_data(name, data_dir):
 def test_gcn_cora_is_near_the_paper(data_dir):
     config = training.load_config("gcn_cora")
     data = training.load_data(config, data_dir)
-    assert fitting.scores(data, training.fit_model(config, data))["test"]["accuracy"] > 0.79
+    assert evaluation.scores(data, training.fit_model(config, data))["test"]["accuracy"] > 0.79

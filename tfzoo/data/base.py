@@ -5,15 +5,13 @@ import dataclasses
 import functools
 import json
 import zlib
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs
+from tfzoo import graphs, tasks
+from tfzoo._discovery import resolve
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
 
@@ -96,32 +94,12 @@ class Data(abc.ABC):
             digest = zlib.crc32(np.ascontiguousarray(numbers).data, digest)
         return f"{digest:08x}"
 
-    def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
-        """The final metrics on "validation" or "test"."""
-        return model.evaluate(getattr(self, part), verbose=0, return_dict=True)
-
-    def scores(self, model: tf.keras.Model, parts: Sequence[str]) -> dict[str, dict[str, Any]]:
-        """`score` for several parts, which may share the work."""
-        return {part: self.score(model, part) for part in parts}
+    def score(self, model: tf.keras.Model, part: str) -> dict[str, float]:
+        """Short for `tfzoo.evaluation.scores` on one `part`, "validation" or "test"."""
+        return resolve(tasks.TASKS[self.spec.task].scores)(self, model, [part])[part]
 
     def check_model(self, model: tf.keras.Model) -> None:  # noqa: B027
         """Raises if `model` cannot be trained on these examples."""
-
-    def trivial_scores(self) -> dict[str, dict[str, float]]:
-        """The test metrics of guesses that learn nothing, by the name of the guess."""
-        seen, truth = self.labels[self.split.train], self.labels[self.split.test]
-        if self.spec.target.kind == "values":
-            errors = truth - np.nanmean(seen, axis=0)
-            rmse, mae = np.sqrt(np.nanmean(errors**2)), np.nanmean(abs(errors))
-            return {"training mean": {"rmse": float(rmse), "mae": float(mae)}}
-        if self.spec.target.kind == "labels":
-            return {"constant": {"auc": 0.5}}
-        share = float(np.mean(truth == np.bincount(seen[seen >= 0]).argmax()))
-        macro_f1 = 2 * share / (1 + share) / len(np.unique(truth))
-        return {"most common class": {"accuracy": share, "macro_f1": macro_f1, "auc": 0.5}}
-
-    def write_outputs(self, model: tf.keras.Model, workdir: Path) -> None:  # noqa: B027
-        """Leaves what is particular to the task, such as a picture, after a run."""
 
     def __repr__(self) -> str:
         sets = {**self.graph.node_sets, **self.graph.edge_sets}

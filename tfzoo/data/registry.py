@@ -1,13 +1,16 @@
 """Data sets by name."""
 
 import dataclasses
+import functools
 import inspect
 import os
 from collections.abc import Callable
 from typing import Any
 
+from tfzoo._discovery import import_submodules, resolve
 from tfzoo.data.base import Data
-from tfzoo.errors import InputError, check_options, choose, parameter_names
+from tfzoo.data.formats import FORMATS
+from tfzoo.errors import InputError, check_choice, check_options, parameter_names
 
 # (data_dir, **options) -> data
 Loader = Callable[..., Data]
@@ -28,22 +31,6 @@ class Adapter:
 
 ADAPTERS: dict[str, Adapter] = {}
 
-# What `tfzoo predict --NAME=FILE` runs: (spec, answer, path, **options) -> a DataFrame to write.
-# `answer` takes a raw graph, and gives the export's named outputs as arrays.
-PREDICTORS: dict[str, Callable[..., Any]] = {}
-
-
-def from_own_files(read: Callable[..., Data]) -> Loader:
-    """A loader whose options are the arguments of `read`, which needs no data folder."""
-
-    def load(data_dir: Any, /, **options: Any) -> Data:
-        return read(**options)
-
-    folder = inspect.signature(load).parameters["data_dir"]
-    parameters = [folder, *inspect.signature(read).parameters.values()]
-    vars(load)["__signature__"] = inspect.Signature(parameters)
-    return load
-
 
 def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Data:
     """A data set of `tfzoo list`, prepared on first use.
@@ -55,25 +42,43 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
       **options: The set's own, such as `fold`, and those of `ADAPTERS`.
     """
     loader = _loader(name, data_dir)
-    own = parameter_names(loader) - {"data_dir"}
-    check_options(name, options, own | ADAPTERS.keys())
+    own = parameter_names(loader)
+    check_options(name, options, own | _adapters().keys())
     chosen = {key: options.pop(key) for key in own & options.keys()}
     try:
-        inspect.signature(loader).bind(data_dir, **chosen)
+        inspect.signature(loader).bind(**chosen)
     except TypeError as error:
         raise InputError(f"The data {name!r} is {error}.") from None
-    return adapt(loader(data_dir, **chosen), **options)
+    return adapt(loader(**chosen), **options)
 
 
-def _loader(name: str, data_dir: Any) -> Loader:
-    listed = DATASETS.get(name) or DATASETS.get(name.lower())
+def dataset_names() -> list[str]:
+    """The names that `load_dataset` takes, less those of open-ended families such as TU's."""
+    import_submodules("tfzoo.data.builders")
+    return sorted([*DATASETS, *FORMATS])
+
+
+def _loader(name: str, data_dir: Any) -> Callable[..., Data]:
+    if name in FORMATS:
+        return resolve(FORMATS[name].reader)
+    names = dataset_names()
     in_family = (family(name, data_dir) for family in FAMILIES)
-    return listed or next(filter(None, in_family), None) or choose("data set", name, DATASETS)
+    loader = DATASETS.get(name) or DATASETS.get(name.lower()) or next(filter(None, in_family), None)
+    if loader is None:
+        check_choice("data set", name, names)
+    return functools.partial(loader or DATASETS[name], data_dir)
+
+
+@functools.cache
+def _adapters() -> dict[str, Adapter]:
+    for package in ("adapters", "problems", "sampling"):
+        import_submodules(f"tfzoo.data.{package}")
+    return ADAPTERS
 
 
 def adapt(data: Data, **options: Any) -> Data:
     """Applies the options of `ADAPTERS` to any data. None leaves one out."""
-    check_options("data", options, ADAPTERS)
+    check_options("data", options, _adapters())
     for key in sorted(options, key=lambda key: ADAPTERS[key].stage):
         if options[key] is not None:
             data = ADAPTERS[key].apply(data, options[key])

@@ -4,7 +4,7 @@ from tfzoo._discovery import import_submodules
 from tfzoo.graphs.batching import GraphCollection, cut_into_graphs, first_graph, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
 from tfzoo.graphs.datasets import full_batch, keys_of, lean, mapped, only_example
-from tfzoo.graphs.direction import undirected
+from tfzoo.graphs.details import Details
 from tfzoo.graphs.features import (
     edge_weight,
     from_dense_matrix,
@@ -18,14 +18,6 @@ from tfzoo.graphs.features import (
     with_features,
     without_states,
 )
-from tfzoo.graphs.fourier import (
-    FourierBasis,
-    fourier_basis,
-    fourier_transform,
-    inverse_fourier_transform,
-    normalized_laplacian,
-    with_fourier_basis,
-)
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.hops import with_results
 from tfzoo.graphs.identities import ID
@@ -35,8 +27,6 @@ from tfzoo.graphs.padding import pad, pad_batch, real_mask
 from tfzoo.graphs.preprocessing import TRANSFORMS, apply_steps, host_steps, preprocess, transform
 from tfzoo.graphs.readout import readout_nodes, with_readout
 from tfzoo.graphs.relations import RELATION, with_reverse_edges
-from tfzoo.graphs.skeletons import Skeleton, sequences_graph
-from tfzoo.graphs.snapshots import sequence_graph
 from tfzoo.graphs.spec import DataSpec, Target, read_schema, schema_of, synthetic_graph
 from tfzoo.graphs.structure import (
     adjacency,
@@ -48,7 +38,18 @@ from tfzoo.graphs.structure import (
     ordinary,
     with_sets,
 )
+from tfzoo.graphs.temporal.skeletons import Skeleton, sequences_graph
+from tfzoo.graphs.temporal.snapshots import sequence_graph
+from tfzoo.graphs.temporal.windows import sensor_graph
+from tfzoo.graphs.transforms.direction import undirected
+from tfzoo.graphs.transforms.fourier import (
+    FourierBasis,
+    fourier_basis,
+    fourier_transform,
+    inverse_fourier_transform,
+    normalized_laplacian,
+    with_fourier_basis,
+)
 from tfzoo.graphs.weisfeiler_lehman import wl_colors, wl_distinguishes
-from tfzoo.graphs.windows import sensor_graph
 
 import_submodules(__name__)

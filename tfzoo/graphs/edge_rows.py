@@ -6,10 +6,10 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.graphs.features import has_states, states, with_features
 from tfzoo.graphs.names import READOUT
-from tfzoo.graphs.paths import edge_keys
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import readout_nodes, with_readout, without_virtual
 from tfzoo.graphs.structure import ends
+from tfzoo.graphs.transforms.paths import edge_keys
 
 # The readout keys of a pair of nodes.
 SOURCE, TARGET = "source", "target"

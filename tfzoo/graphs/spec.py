@@ -13,6 +13,7 @@ from google.protobuf import text_format
 
 from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs.batching import first_graph
+from tfzoo.graphs.details import Details
 from tfzoo.graphs.identities import ID
 from tfzoo.graphs.names import NODES
 from tfzoo.graphs.structure import edge_set, ordinary
@@ -46,7 +47,7 @@ class DataSpec:
 
     Attributes:
       schema: Of the raw graph, as a user or a request supplies it.
-      task: The name of a head in `tasks.HEADS`, such as "node".
+      task: The name of an entry of `tasks.TASKS`, such as "node".
       target: What is predicted.
       node_set: The nodes that predictions are about.
       transforms: The steps of `graphs.preprocess`, each `{"name": ..., **options}`.
@@ -59,7 +60,7 @@ class DataSpec:
     target: Target
     node_set: str = NODES
     transforms: tuple[Mapping[str, Any], ...] = ()
-    details: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    details: Details = dataclasses.field(default_factory=lambda: Details())
     credit: str = ""
 
     @classmethod

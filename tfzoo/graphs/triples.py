@@ -13,6 +13,7 @@ import scipy.sparse
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
+from tfzoo.graphs.details import Details
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.identities import ID
 from tfzoo.graphs.names import EDGES, NODES
@@ -54,7 +55,7 @@ class KnowledgeGraph:
             relations={EDGES: self.relations},
             reverse_edges=True,
         )
-        details = {**spec.details, "triples": pack(self.triples)}
+        details: Details = {**spec.details, "triples": pack(self.triples)}
         return dataclasses.replace(spec, task=TASK, details=details, credit=credit)
 
     @classmethod

@@ -20,15 +20,15 @@ from tfzoo.layers.conv.sage import SAGEConv
 from tfzoo.layers.conv.spectral import SpectralConv
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.layers.dense import MLP, Linear, get_activation
-from tfzoo.layers.han import HANConv
-from tfzoo.layers.hetero_conv import HeteroConv
+from tfzoo.layers.heterogeneous.han import HANConv
+from tfzoo.layers.heterogeneous.hetero_conv import HeteroConv
+from tfzoo.layers.heterogeneous.relational_conv import RelationalConv
 from tfzoo.layers.jumping import JumpingKnowledge
 from tfzoo.layers.norm import BatchNorm, LayerNorm, make_norm
 from tfzoo.layers.pool.diffpool import DiffPool
 from tfzoo.layers.pool.readout import Readout
 from tfzoo.layers.pool.sagpool import SAGPool
 from tfzoo.layers.registry import CONVS, ConvEntry
-from tfzoo.layers.relational_conv import RelationalConv
 from tfzoo.layers.temporal.diffusion_gru import DiffusionGRUCell
 from tfzoo.layers.temporal.gated_conv import GatedTemporalConv
 from tfzoo.layers.temporal.partitioned_conv import PartitionedConv

@@ -7,7 +7,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, layers
 from tfzoo.errors import check_at_least
-from tfzoo.graphs import windows
+from tfzoo.graphs.temporal import windows
 from tfzoo.layers.temporal.diffusion_gru import DiffusionGRUCell
 from tfzoo.models.forecaster import Forecaster
 from tfzoo.models.registry import PRESETS, ModelEntry

@@ -8,7 +8,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, layers
 from tfzoo.errors import InputError, check_at_least
-from tfzoo.graphs import windows
+from tfzoo.graphs.temporal import windows
 
 
 class Forecaster(layers.Layer, abc.ABC):

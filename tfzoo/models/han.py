@@ -7,8 +7,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.errors import InputError
-from tfzoo.layers.han import HANConv, MetapathAttention
-from tfzoo.layers.heterogeneous import NodeStates
+from tfzoo.layers.heterogeneous.base import NodeStates
+from tfzoo.layers.heterogeneous.han import HANConv, MetapathAttention
 from tfzoo.models.heterogeneous import TypedBackbone
 from tfzoo.models.registry import PRESETS, ModelEntry
 

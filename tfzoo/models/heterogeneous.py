@@ -11,7 +11,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs, layers, ops
 from tfzoo.errors import check_at_least, check_choice, check_rate, choose
 from tfzoo.graphs import relations as typed
-from tfzoo.layers.heterogeneous import NodeStates
+from tfzoo.layers.heterogeneous.base import NodeStates
 from tfzoo.models.stack import EMBEDDING
 
 # Their rows are pairs, whose ends may be of any type.

@@ -10,7 +10,7 @@ from tensorflow_gnn.models import hgt
 from tfzoo import graphs
 from tfzoo.errors import InputError, check_at_least
 from tfzoo.graphs.relations import reaching
-from tfzoo.layers.heterogeneous import NodeStates
+from tfzoo.layers.heterogeneous.base import NodeStates
 from tfzoo.models.heterogeneous import TypedBackbone
 from tfzoo.models.registry import PRESETS, ModelEntry
 

@@ -8,7 +8,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, layers, ops
 from tfzoo.errors import InputError, check_at_least, check_rate, choose
-from tfzoo.graphs import snapshots
+from tfzoo.graphs.temporal import snapshots
 from tfzoo.models.registry import PRESETS, ModelEntry
 from tfzoo.models.stack import EMBEDDING
 

@@ -8,7 +8,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, layers, ops
 from tfzoo.errors import InputError, check_at_least, check_choice, check_rate
-from tfzoo.graphs.skeletons import FRAMES, Skeleton
+from tfzoo.graphs.temporal.skeletons import FRAMES, Skeleton
 from tfzoo.layers.temporal.partitioned_conv import PartitionedConv
 from tfzoo.models.registry import PRESETS, ModelEntry
 from tfzoo.models.stack import EMBEDDING

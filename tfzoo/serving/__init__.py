@@ -2,7 +2,6 @@
 
 from tfzoo.serving.client import Client
 from tfzoo.serving.deployment import write_deployment
-from tfzoo.serving.explaining import Explanation, explain
 from tfzoo.serving.exporting import export
 from tfzoo.serving.predicting import predict
 from tfzoo.serving.predictor import LocalPredictor, Predictor

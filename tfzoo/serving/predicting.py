@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from tfzoo import data
+from tfzoo._discovery import resolve
+from tfzoo.data.formats import FORMATS, format_of
 from tfzoo.errors import InputError, check_options, parameter_names
 from tfzoo.serving.client import Client
 from tfzoo.serving.predictor import LocalPredictor, Predictor
@@ -24,15 +25,18 @@ def predict(
       model: The export, or a `Predictor` for it.
       server: A TF Serving address to ask, as for `Client`; by default it runs here.
       name: The model's name on that server.
-      **inputs: `nodes` and `edges`, or another key of `data.PREDICTORS`, with that one's options.
+      **inputs: `nodes` and `edges`, or the file of another of `data.FORMATS`, and its options.
     """
     inputs = {key: value for key, value in inputs.items() if value is not None}
-    kinds = sorted(inputs.keys() & data.PREDICTORS.keys(), key=lambda kind: kind == "edges")
-    if not kinds:
-        raise InputError(f"Give something to predict for: one of {sorted(data.PREDICTORS)}.")
-    predictor, path = data.PREDICTORS[kinds[0]], inputs.pop(kinds[0])
-    if kinds[0] != "edges":
-        check_options(kinds[0], inputs, parameter_names(predictor) - {"spec", "answer", "path"})
+    chosen = format_of(inputs)
+    form = FORMATS[chosen] if chosen else None
+    if not (form and form.predictor):
+        files = sorted(form.file.name for form in FORMATS.values() if form.predictor)
+        raise InputError(f"Give something to predict for: one of {files}.")
+    predictor = resolve(form.predictor)
+    path = inputs.pop(form.file.name)
+    known = parameter_names(predictor) | {flag.name for flag in form.flags}
+    check_options(form.file.name, inputs, known - {"spec", "answer", "path"})
     if not isinstance(model, Predictor):
         model = Client(model, server, name) if server else LocalPredictor(model)
     return predictor(model.spec, model, path, **inputs)

@@ -10,10 +10,6 @@ from tfzoo.data import Data
 from tfzoo.errors import InputError
 from tfzoo.serving import stored
 
-# The weights that give each class or value its score.
-_OUTPUT = r"backbone\.(output_|last\.\d)|head\.last\."
-_EDGE_OUTPUT = r"head\.decoder\.mlp\.last\."
-
 
 def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The options that make `from_tables` read columns as an export's training did."""
@@ -32,7 +28,7 @@ def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
         raise InputError(f"{path} is for a {old.task} task, and this is a {data.spec.task} task.")
     if "tables" not in old.details:
         return data
-    details = {**data.spec.details, "tables": old.details["tables"]}
+    details: graphs.Details = {**data.spec.details, "tables": old.details["tables"]}
     spec = dataclasses.replace(
         old, target=data.spec.target, details=details, credit=data.spec.credit
     )
@@ -54,7 +50,7 @@ def transfer(
     old, data = stored.load_model(path), for_pretrained(path, data)
     model = tasks.create_model(old.name, data, **{**old.options, **options})
     known, is_same_target = old.named_weights(), old.spec.target == data.spec.target
-    output = _EDGE_OUTPUT if data.spec.task == "edge" else _OUTPUT
+    output = tasks.TASKS[data.spec.task].output_weights
     for name, weight in model.named_weights().items():
         if re.match(output, name) and not is_same_target:
             continue

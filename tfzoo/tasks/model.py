@@ -13,10 +13,10 @@ from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.graphs.datasets import FullBatch
 from tfzoo.graphs.names import IS_PREPROCESSED
 from tfzoo.layers.base import deserialized, serialized
-from tfzoo.tasks import keras3
-from tfzoo.tasks.heads.base import HEADS
-from tfzoo.tasks.loops import GraphLoops, local_value
+from tfzoo.tasks.keras import keras3
+from tfzoo.tasks.keras.loops import GraphLoops, local_value
 from tfzoo.tasks.metrics import WeightedMean
+from tfzoo.tasks.registry import TASKS
 
 _TRAINING_DEFAULTS = {"learning_rate": 1e-3, "weight_decay": 0.0}
 
@@ -57,7 +57,8 @@ class GraphModel(GraphLoops):
 
     def __init__(self, model: str, spec: graphs.DataSpec, options: Mapping[str, Any]) -> None:
         super().__init__(name=model)
-        entry, head = choose("model", model, models.entries()), choose("task", spec.task, HEADS)
+        entry = choose("model", model, models.entries())
+        head = choose("task", spec.task, TASKS).head
         if entry.tasks is not None and spec.task not in entry.tasks:
             served = " and ".join(sorted(entry.tasks))
             raise InputError(f"{model!r} serves {served} tasks, and this is a {spec.task} task.")
@@ -148,7 +149,11 @@ class GraphModel(GraphLoops):
 
     def needed_part(self, batch: FullBatch, training: bool) -> tuple:
         is_raw = self.spec.transforms and IS_PREPROCESSED not in batch.example[0].context.features
-        is_plain = type(self.backbone) is models.Stack and self.spec.task == "node" and not is_raw
+        is_plain = (
+            type(self.backbone) is models.Stack
+            and TASKS[self.spec.task].reads_rows_alone
+            and not is_raw
+        )
         hops = self.backbone.hops_read(training) if is_plain else None
         return batch.within(hops) if batch.within and hops else batch.example
 

@@ -17,7 +17,8 @@ from tensorflow_gnn.experimental.sampler.beam import executor_lib, unigraph_util
 from tensorflow_gnn.experimental.sampler.beam import sampler as beam_sampler
 
 from tfzoo import graphs
-from tfzoo.data import Data, presampled
+from tfzoo.data import Data
+from tfzoo.data.formats.records import presampled
 from tfzoo.data.sampling.index import GraphIndex
 from tfzoo.data.splits import PARTS
 from tfzoo.errors import InputError, check_at_least

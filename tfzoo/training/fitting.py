@@ -14,8 +14,6 @@ from tfzoo.training import sources
 from tfzoo.training.config import plain
 from tfzoo.training.workdir import PathLike
 
-Scores = dict[str, dict[str, float]]
-
 _OPTIMIZERS = {
     "adam": tf.keras.optimizers.legacy.Adam,
     "rmsprop": tf.keras.optimizers.legacy.RMSprop,
@@ -125,12 +123,3 @@ def fit_model(
     model = build_model(config, data, seed)
     fit(config, data, model, [early_stopping(config, data), *callbacks])
     return model
-
-
-def scores(data: datasets.Data, model: tasks.GraphModel) -> Scores:
-    """The metrics of the validation part and, if there is one, the test part."""
-    parts = [part for part in ("validation", "test") if len(getattr(data.split, part))]
-    return {
-        part: {k: float(v) for k, v in own.items()}
-        for part, own in data.scores(model, parts).items()
-    }

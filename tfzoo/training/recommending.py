@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tfzoo import serving
-from tfzoo.data.links import LinkData, recommendation_frame
-from tfzoo.data.tables.predicting import read_like
+from tfzoo.data.formats.tables.predicting import read_like
+from tfzoo.data.problems.link import LinkData
 from tfzoo.errors import InputError
-from tfzoo.training.revisiting import data_of
+from tfzoo.evaluation.links import recommendation_frame
+from tfzoo.training.stored_runs import data_of
 from tfzoo.training.workdir import PathLike
 
 
@@ -48,4 +49,4 @@ def recommend(
         raise InputError("Name the graph to recommend from, with --edges and --nodes.")
     data = data_of(path, data_dir=data_dir)
     assert isinstance(data, LinkData)
-    return data.recommendations(model, ids, k)
+    return recommendation_frame(model, data.whole_graph, data.names(), ids, k)

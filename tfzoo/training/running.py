@@ -4,18 +4,21 @@ import contextlib
 import statistics
 from pathlib import Path
 
+import pandas as pd
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from ml_collections import ConfigDict
 
-from tfzoo import _versions, plots, serving, tasks
+from tfzoo import _versions, evaluation, serving, tasks
 from tfzoo import data as datasets
+from tfzoo._discovery import resolve
 from tfzoo.errors import InputError
+from tfzoo.evaluation import plots
+from tfzoo.evaluation.scoring import Scores
 from tfzoo.training import fitting, reporting, strategies
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden, plain
-from tfzoo.training.fitting import Scores
 from tfzoo.training.workdir import PathLike
 
 
@@ -95,19 +98,29 @@ def _finish(
     tfgnn.write_schema(data.spec.schema, str(folder / "graph_schema.pbtxt"))
     if model.distribute_strategy.num_replicas_in_sync > 1:
         model = model.plain_copy()
-    scores = fitting.scores(data, model)
-    data.write_outputs(model, folder)
+    scores = evaluation.scores(data, model)
+    write_outputs(data, model, folder)
     # A kill may have come after this run's export, or `tfzoo export` may have saved an early epoch.
     exported = _versions.versions(folder / files.EXPORT)
     if not exported or serving.read_manifest(exported[-1])["metrics"] != scores:
         serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
     serving.write_deployment(folder)
-    if config.train.baseline and data.spec.task in ("node", "graph"):
+    if config.train.baseline and tasks.TASKS[data.spec.task].runs_without_edges:
         bare = data.without_edges()
-        baseline = fitting.scores(bare, fitting.fit_model(config, bare, seed))
+        baseline = evaluation.scores(bare, fitting.fit_model(config, bare, seed))
         files.write_json(folder / files.BASELINE, baseline)
     # Written last, it marks the run as finished.
     files.write_json(folder / files.METRICS, scores)
+
+
+def write_outputs(data: datasets.Data, model: tasks.GraphModel, folder: Path) -> None:
+    """Leaves what is particular to the task, such as embeddings or a picture."""
+    outputs = tasks.TASKS[data.spec.task].outputs
+    for name, output in (resolve(outputs)(data, model) if outputs else {}).items():
+        if isinstance(output, pd.DataFrame):
+            datasets.write_table(output, folder / name)
+        else:
+            output.savefig(folder / name)
 
 
 def run_folds(

@@ -16,7 +16,7 @@ from ml_collections import ConfigDict
 
 from tfzoo import data as datasets
 from tfzoo import tasks
-from tfzoo.data.tables.writing import write_table
+from tfzoo.data.formats.tables.writing import write_table
 from tfzoo.errors import InputError, check_at_least, check_choice, plain_message
 from tfzoo.tasks import objectives
 from tfzoo.training import fitting, reporting

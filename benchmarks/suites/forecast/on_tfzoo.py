@@ -6,7 +6,7 @@ import tfzoo
 from benchmarks.keras_tools import fitting_steps
 from benchmarks.row import Arrays, Work, looped
 from benchmarks.suites.forecast import BATCH, GRAPH_UNITS, HOPS, HORIZON, STEPS, UNITS
-from tfzoo.data.forecast import forecast_data
+from tfzoo.data.problems.forecast.data import forecast_data
 
 
 def _build(arrays: Arrays, model: str) -> tuple[Any, Any]:

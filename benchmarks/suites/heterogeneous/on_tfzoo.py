@@ -10,8 +10,8 @@ from benchmarks.keras_tools import fitting_steps
 from benchmarks.row import Arrays, Work
 from benchmarks.suites import heterogeneous as suite
 from tfzoo.data import Split
-from tfzoo.data.heterogeneous import heterogeneous_data
-from tfzoo.data.knowledge import triple_data
+from tfzoo.data.problems.completion import triple_data
+from tfzoo.data.problems.heterogeneous import heterogeneous_data
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 
 

@@ -9,8 +9,8 @@ from benchmarks.keras_tools import fitting_epochs
 from benchmarks.row import Arrays, Work
 from benchmarks.suites.links import DROPOUT, NEGATIVES, ROUNDS, UNITS, WALK_LENGTH
 from benchmarks.suites.nodes import is_sparse
-from tfzoo.data.links import link_data
-from tfzoo.data.unsupervised import unsupervised_data
+from tfzoo.data.problems.link import link_data
+from tfzoo.data.problems.unsupervised import unsupervised_data
 
 
 def _graph(arrays: Arrays) -> Any:

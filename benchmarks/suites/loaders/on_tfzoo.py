@@ -11,7 +11,8 @@ from benchmarks.suites.loaders import tu_folder
 from benchmarks.suites.whole_graphs import BATCH_SIZE, each_graph
 from benchmarks.tf_tools import drawing
 from tfzoo import graphs
-from tfzoo.data import graph_data, tu_format
+from tfzoo.data import graph_data
+from tfzoo.data.formats.tu import tu_format
 
 
 def batches(arrays: Arrays, mode: str) -> Work:

@@ -11,9 +11,9 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.builders import labelled_nodes
 from tfzoo.data.builders.base import GraphBuilder
-from tfzoo.data.files import RawFile, github, pinned
-from tfzoo.data.nodes import NodeData
-from tfzoo.data.rdf import read_ntriples
+from tfzoo.data.builders.files import RawFile, github, pinned
+from tfzoo.data.formats.triples.rdf import read_ntriples
+from tfzoo.data.problems.node import NodeData
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.splits import Split, random_split
 from tfzoo.graphs.heterogeneous import heterogeneous_graph

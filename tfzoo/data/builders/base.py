@@ -16,7 +16,7 @@ import tensorflow_gnn as tfgnn
 from google.protobuf import text_format
 
 from tfzoo import graphs
-from tfzoo.data.files import RawFile, cache_dir, fetch
+from tfzoo.data.builders.files import RawFile, cache_dir, fetch
 from tfzoo.errors import InputError
 from tfzoo.graphs.serializing import serialized_components
 

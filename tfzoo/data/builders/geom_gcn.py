@@ -14,8 +14,8 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.builders import labelled_nodes
 from tfzoo.data.builders.base import GraphBuilder
-from tfzoo.data.files import RawFile, github, pinned
-from tfzoo.data.nodes import NodeData
+from tfzoo.data.builders.files import RawFile, github, pinned
+from tfzoo.data.problems.node import NodeData
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.splits import Split
 

@@ -9,8 +9,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo.data.builders import labelled_nodes
 from tfzoo.data.builders.base import GraphBuilder
-from tfzoo.data.files import RawFile
-from tfzoo.data.nodes import NodeData
+from tfzoo.data.builders.files import RawFile
+from tfzoo.data.problems.node import NodeData
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.splits import random_split
 

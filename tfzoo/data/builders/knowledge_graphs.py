@@ -10,8 +10,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.builders.base import GraphBuilder
-from tfzoo.data.files import RawFile, github, pinned
-from tfzoo.data.knowledge import TripleData, triple_data
+from tfzoo.data.builders.files import RawFile, github, pinned
+from tfzoo.data.problems.completion import TripleData, triple_data
 from tfzoo.data.registry import DATASETS
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.identities import ID

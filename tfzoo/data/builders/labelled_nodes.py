@@ -10,8 +10,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.builders.base import GraphBuilder, take_out
-from tfzoo.data.heterogeneous import heterogeneous_data
-from tfzoo.data.nodes import NodeData, node_data
+from tfzoo.data.problems.heterogeneous import heterogeneous_data
+from tfzoo.data.problems.node import NodeData, node_data
 from tfzoo.data.splits import Split
 from tfzoo.errors import check_choice
 

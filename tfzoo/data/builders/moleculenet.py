@@ -10,10 +10,10 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.builders.base import GraphBuilder, take_out
-from tfzoo.data.collection import BATCH_SIZE, GraphData, graph_data
-from tfzoo.data.files import RawFile, github, pinned
+from tfzoo.data.builders.files import RawFile, github, pinned
+from tfzoo.data.formats.smiles.loading import from_smiles_table
+from tfzoo.data.problems.graph import BATCH_SIZE, GraphData, graph_data
 from tfzoo.data.registry import DATASETS
-from tfzoo.data.smiles import from_smiles_table
 from tfzoo.data.splits import Split
 
 

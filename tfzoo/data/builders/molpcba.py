@@ -9,8 +9,8 @@ import tensorflow_gnn as tfgnn
 from tensorflow_datasets.datasets.ogbg_molpcba import ogbg_molpcba_dataset_builder
 
 from tfzoo import graphs
-from tfzoo.data import streaming
-from tfzoo.data.files import RawFile, cache_dir, fetch, local
+from tfzoo.data.builders.files import RawFile, cache_dir, fetch, local
+from tfzoo.data.formats.records import streaming
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.splits import PARTS, Split
 

@@ -15,12 +15,12 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.builders.base import GraphBuilder, take_out
-from tfzoo.data.files import RawFile, local
+from tfzoo.data.builders.files import RawFile, local
+from tfzoo.data.problems.skeleton import SkeletonData, skeleton_data
 from tfzoo.data.registry import DATASETS
-from tfzoo.data.skeletons import SkeletonData, skeleton_data
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_choice
-from tfzoo.graphs.skeletons import sequences_graph
+from tfzoo.graphs.temporal.skeletons import sequences_graph
 
 _JOINTS, _HIP_CENTRE = 20, 6
 # Chains of joints, counted from 1 as the publisher does.

@@ -15,8 +15,8 @@ import pandas as pd
 
 from tfzoo import _versions, graphs
 from tfzoo.data.base import Data
-from tfzoo.data.files import RawFile, cache_dir, fetch, local
-from tfzoo.data.nodes import node_data
+from tfzoo.data.builders.files import RawFile, cache_dir, fetch, local
+from tfzoo.data.problems.node import node_data
 from tfzoo.data.registry import DATASETS
 from tfzoo.data.sampling.sampled import FULL_BATCH_NODES, sampled
 from tfzoo.data.sampling.stored import stored_node_data

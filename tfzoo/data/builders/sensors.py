@@ -15,17 +15,17 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data import dcrnn_files
 from tfzoo.data.builders.base import GraphBuilder
-from tfzoo.data.files import RawFile, github, local, pinned
-from tfzoo.data.forecast import ForecastData, from_series
-from tfzoo.data.forecast_options import taking_forecast_options
+from tfzoo.data.builders.files import RawFile, github, local, pinned
+from tfzoo.data.formats.readings import dcrnn_files
+from tfzoo.data.formats.readings.sensor_edges import sensor_edges
+from tfzoo.data.formats.readings.sensor_readings import read_series
+from tfzoo.data.problems.forecast.data import ForecastData, from_series
+from tfzoo.data.problems.forecast.options import taking_forecast_options
+from tfzoo.data.problems.forecast.series import Series, Timeline
 from tfzoo.data.registry import DATASETS
-from tfzoo.data.series import Series, Timeline
-from tfzoo.data.tables.sensor_edges import sensor_edges
-from tfzoo.data.tables.sensor_readings import read_series
 from tfzoo.errors import InputError, check_choice
-from tfzoo.graphs import windows
+from tfzoo.graphs.temporal import windows
 
 _DRIVE = "https://drive.google.com/open?id=10FOTa6HXPqX8Pf5WRoRwcFnW9BrNZEIX"
 

@@ -1,29 +1,22 @@
-"""The TU collection: any of its sets by name, and a user's own in its format."""
+"""The TU collection: any of its sets by name."""
 
-import dataclasses
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs
-from tfzoo.data import tu_format
 from tfzoo.data.builders.base import GraphBuilder
-from tfzoo.data.collection import BATCH_SIZE, GraphData, answer_in_batches, graph_data
-from tfzoo.data.files import RawFile, fetch, github, local, pinned
-from tfzoo.data.folds import k_fold, read_folds
-from tfzoo.data.labels import is_labelled
-from tfzoo.data.registry import DATASETS, FAMILIES, PREDICTORS, Loader
+from tfzoo.data.builders.files import RawFile, fetch, github, local, pinned
+from tfzoo.data.folds import read_folds
+from tfzoo.data.formats.tu import tu_format
+from tfzoo.data.formats.tu.loading import tu_data
+from tfzoo.data.problems.graph import BATCH_SIZE, GraphData
+from tfzoo.data.registry import DATASETS, FAMILIES, Loader
 from tfzoo.data.splits import Split
-from tfzoo.data.tables.encoders import fit_step
-from tfzoo.data.tables.writing import prediction_frame
-from tfzoo.data.tu_format import ATTRIBUTES, LABELS
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError
 
 _CREDITS = {
     "MUTAG": "Debnath et al. 1991",
@@ -39,8 +32,6 @@ _STORED_FOLDS = {
     "PROTEINS_full": "CHEMICAL/PROTEINS_full",
     "IMDB-BINARY": "COLLABORATIVE_DEGREE/IMDB-BINARY",
 }
-# Nodes without states get their degree, one-hot up to here.
-_MAX_DEGREE = 63
 
 
 class TU(GraphBuilder):
@@ -64,9 +55,8 @@ class TU(GraphBuilder):
 
 
 def _load(
-    name: str | None,
+    name: str,
     data_dir: Any,
-    path: str | Path | None = None,
     *,
     fold: int = 0,
     folds: int | None = None,
@@ -74,53 +64,14 @@ def _load(
     batch_size: int = BATCH_SIZE,
     seed: int = 0,
 ) -> GraphData:
-    """A set by its name, or else the one at `path`.
-
-    Args:
-      name: As the collection spells it.
-      data_dir: Holds `tu/NAME.zip` or the folder `tu/NAME`, and `tu_splits`.
-      path: A zip or a folder.
-      fold: Which one is the test part.
-      folds: How many to draw. By default, those of Errica et al. 2020 if there are any, else 10.
-      attributes: Whether to read real-valued attributes beside the labels of nodes and edges.
-      batch_size: Graphs in a step.
-      seed: For drawn folds.
-    """
-    if (name is None) == (path is None):
-        raise InputError('Give a TU set either by its name, or as "tu" with a path.')
-    raw = TU(name, data_dir).load() if name else tu_format.read_tu(Path(str(path)).expanduser())
-    labels, kind = _targets(raw, name or path)
-    credit = "; ".join(filter(None, [_CREDITS.get(name or ""), name and TU.CREDIT]))
+    """As `from_tu`, with the folds of Errica et al. 2020 by default where there are any."""
+    raw = TU(name, data_dir).load()
+    credit = "; ".join(filter(None, [_CREDITS.get(name), TU.CREDIT]))
+    chosen: int | list[Split] = 10 if folds is None else folds
     if folds is None and name in _STORED_FOLDS:
-        stored = _stored_folds(str(name), data_dir, len(labels))
-        check_choice("fold", fold, range(len(stored)))
-        split, folds, credit = stored[fold], len(stored), f"{credit}; folds by Errica et al. 2020"
-    else:
-        rows, folds = np.flatnonzero(is_labelled(labels)), 10 if folds is None else folds
-        split = k_fold(rows, fold, folds, classes=labels if kind == "class" else None, seed=seed)
-
-    sets = {**raw.node_sets, **raw.edge_sets}
-    layouts = {key: tu_format.layout_of(piece, attributes) for key, piece in sets.items()}
-    graph = tu_format.with_states(raw, layouts)
-    described: dict[str, Any] = {
-        "transforms": _steps(graph, layouts, split),
-        "details": {"tu": layouts},
-    }
-    data = graph_data(
-        graph, labels, split, kind=kind, batch_size=batch_size, credit=credit, **described
-    )
-    return dataclasses.replace(data, folds=folds, ids=np.arange(1, len(labels) + 1))
-
-
-def _targets(raw: tfgnn.GraphTensor, source: object) -> tuple[np.ndarray, str | None]:
-    features = raw.context.features
-    if LABELS in features and features[LABELS].shape[1] == 1:
-        return features[LABELS].numpy()[:, 0], "class"
-    if LABELS in features:
-        return features[LABELS].numpy(), None
-    if ATTRIBUTES in features:
-        return features[ATTRIBUTES].numpy(), "values"
-    raise InputError(f"{source} has neither graph_labels nor graph_attributes to learn.")
+        chosen = _stored_folds(name, data_dir, int(raw.num_components))
+        credit += "; folds by Errica et al. 2020"
+    return tu_data(raw, name, fold, chosen, attributes, batch_size, seed, credit)
 
 
 def _stored_folds(name: str, data_dir: Any, count: int) -> list[Split]:
@@ -139,20 +90,6 @@ def _stored_folds(name: str, data_dir: Any, count: int) -> list[Split]:
     return stored
 
 
-def _steps(graph: tfgnn.GraphTensor, layouts: Mapping[str, Any], split: Split) -> tuple[dict, ...]:
-    """Scales attributes by the training graphs, and gives nodes without states their degree."""
-    seen, steps = graphs.GraphCollection(graph).take(split.train), []
-    for role, name in (("node_set", graphs.NODES), ("edge_set", graphs.EDGES)):
-        x = {**seen.node_sets, **seen.edge_sets}[name].features.get(tfgnn.HIDDEN_STATE)
-        if layouts[name][ATTRIBUTES] and x is not None:
-            fitted = fit_step({tfgnn.HIDDEN_STATE: x}, {})
-            steps.append({"name": "encode_columns", role: name, **fitted})
-    if not graphs.has_states(graph.node_sets[graphs.NODES]):
-        highest = int(graphs.adjacency(seen, graphs.EDGES).in_degree().numpy().max())
-        steps.append({"name": "degree", "max_degree": min(max(highest, 1), _MAX_DEGREE)})
-    return tuple(steps)
-
-
 def _by_name(name: str, data_dir: Any) -> Loader | None:
     """Names that are in the data folder, have a capital, or begin with "tu/"."""
     stem, folder = name.removeprefix("tu/"), local("tu", data_dir)
@@ -167,14 +104,5 @@ def _plain(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
-def _predict(spec: graphs.DataSpec, answer: Callable[..., Any], path: str | Path) -> pd.DataFrame:
-    if "tu" not in spec.details:
-        raise InputError("This model was not trained on a TU data set.")
-    graph = tu_format.with_states(tu_format.read_tu(Path(path).expanduser()), spec.details["tu"])
-    ids = {"graph": np.arange(1, int(graph.num_components) + 1)}
-    return prediction_frame(spec.target, answer_in_batches(answer, graph), ids)
-
-
-DATASETS["tu"], PREDICTORS["tu"] = functools.partial(_load, None), _predict
 DATASETS.update({_plain(name): functools.partial(_load, name) for name in _CREDITS})
 FAMILIES.append(_by_name)

@@ -8,7 +8,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, models, ops
-from tfzoo.data.files import cache_dir
+from tfzoo.data.builders.files import cache_dir
 from tfzoo.data.sampling.index import GraphIndex, gather_rows, read_rows
 from tfzoo.graphs import hops
 from tfzoo.models.stack import Context, Stage

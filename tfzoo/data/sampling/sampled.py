@@ -11,10 +11,10 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, models
 from tfzoo.data.base import Data
-from tfzoo.data.collection import BatchedData
 from tfzoo.data.labels import with_weights
-from tfzoo.data.links import LinkData, non_edges_of
-from tfzoo.data.nodes import NodeData
+from tfzoo.data.problems.graph import BatchedData
+from tfzoo.data.problems.link import LinkData, non_edges_of
+from tfzoo.data.problems.node import NodeData
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.sampling.clusters import Clusters
 from tfzoo.data.sampling.expansion import Plan, expand
@@ -150,18 +150,6 @@ class SampledNodeData(Sampled, NodeData):
             {} if self.stored is None else {tfgnn.HIDDEN_STATE: np.asarray(self.stored, np.float32)}
         )
         return model.predict(graphs.with_features(self.preprocessed, {self.spec.node_set: states}))
-
-    def score(self, model: tf.keras.Model, part: str) -> dict[str, Any]:
-        return super().score(model, part) if self.is_small else self.scores(model, [part])[part]
-
-    def scores(self, model: tf.keras.Model, parts: Any) -> dict[str, dict[str, Any]]:
-        if self.is_small:
-            return super().scores(model, parts)
-        outputs, rows = self.infer(model), {part: getattr(self.split, part) for part in parts}
-        return {
-            k: model.score_outputs(outputs[r], *with_weights(self.labels[r]))
-            for k, r in rows.items()
-        }
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)

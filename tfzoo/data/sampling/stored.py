@@ -10,7 +10,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.nodes import node_data
+from tfzoo.data.problems.node import node_data
 from tfzoo.data.sampling.options import Sampler
 from tfzoo.data.sampling.sampled import SampledNodeData, sampled
 from tfzoo.data.splits import Split

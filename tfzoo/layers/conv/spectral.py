@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfzoo import ops
 from tfzoo.errors import check_at_least, check_choice
-from tfzoo.graphs.fourier import EIGENVALUES, EIGENVECTORS
+from tfzoo.graphs.transforms.fourier import EIGENVALUES, EIGENVECTORS
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.conv.cheb import check_polynomial
 from tfzoo.layers.registry import CONVS, ConvEntry

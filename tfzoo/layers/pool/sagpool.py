@@ -9,8 +9,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError
-from tfzoo.graphs.fourier import EIGENVECTORS
 from tfzoo.graphs.induced import induced_subgraph
+from tfzoo.graphs.transforms.fourier import EIGENVECTORS
 from tfzoo.layers.base import Layer
 from tfzoo.layers.pool.network import Network
 from tfzoo.ops.coarsening import top_share

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfzoo import ops
 from tfzoo.errors import check_at_least
-from tfzoo.graphs.skeletons import PARTITIONS, Skeleton
+from tfzoo.graphs.temporal.skeletons import PARTITIONS, Skeleton
 from tfzoo.layers.base import Layer
 from tfzoo.ops.batches import for_batches
 

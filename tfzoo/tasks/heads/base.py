@@ -70,6 +70,3 @@ class Head(layers.Layer, abc.ABC):
           request: A `serving.Request` for one bare graph; see its `specs` and `to_graph`.
         """
         return {}
-
-
-HEADS: dict[str, type[Head]] = {}

@@ -13,8 +13,9 @@ from tfzoo.graphs import triples
 from tfzoo.graphs.identities import ID_NUMBER, positions
 from tfzoo.graphs.relations import RELATION
 from tfzoo.graphs.triples import ENTITY, QUESTION, QUESTIONS
-from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.base import Head
 from tfzoo.tasks.ranking import EXCLUDED, RankedAnswer
+from tfzoo.tasks.registry import TASKS, Task
 
 # The most scores that one request for the best answers may need.
 MAX_SCORES = 2**27
@@ -223,4 +224,4 @@ class _Served:
         return {"embeddings": tf.gather(self.x, *self._numbers(tensors, "entities"))}
 
 
-HEADS[triples.TASK] = CompletionHead
+TASKS[triples.TASK] = Task(CompletionHead, baselines="tfzoo.evaluation.completion:baselines")

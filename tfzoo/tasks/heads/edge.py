@@ -8,8 +8,8 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.graphs.edge_rows import EDGE_STATE, asked_pairs, edge_rows
 from tfzoo.layers.decoders import PairDecoder
-from tfzoo.tasks.heads.base import HEADS
 from tfzoo.tasks.heads.pairs import PairHead
+from tfzoo.tasks.registry import TASKS, Task
 
 
 class EdgeHead(PairHead):
@@ -40,4 +40,4 @@ class EdgeHead(PairHead):
         return graphs.real_mask(graph, graph.edge_sets[self.relation.edge_set])
 
 
-HEADS["edge"] = EdgeHead
+TASKS["edge"] = Task(EdgeHead, rows="pair", output_weights=r"head\.decoder\.mlp\.last\.")

@@ -9,9 +9,10 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, choose
-from tfzoo.graphs import windows
+from tfzoo.graphs.temporal import windows
 from tfzoo.tasks import metrics, objectives
-from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.registry import TASKS, Task
 
 
 class ForecastError(metrics.WeightedMean):
@@ -118,4 +119,9 @@ class ForecastHead(Head):
         return {"forecast": (forecast, specs)}
 
 
-HEADS["forecast"] = ForecastHead
+TASKS["forecast"] = Task(
+    ForecastHead,
+    scores="tfzoo.evaluation.forecasts:scores",
+    baselines="tfzoo.evaluation.forecasts:baselines",
+    outputs="tfzoo.evaluation.forecasts:outputs",
+)

@@ -9,7 +9,8 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs, layers, models, ops
 from tfzoo.errors import check_at_least, check_rate
 from tfzoo.layers.pool.readout import Modes, Readout
-from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.registry import TASKS, Task
 
 # A sum over nodes starts many standard deviations off, and what training leaves of that noise
 # shows on graphs of other sizes.
@@ -65,4 +66,6 @@ class GraphHead(Head):
         return x * _VALUE_SCALE if self.spec.target.kind == "values" else x
 
 
-HEADS["graph"] = GraphHead
+TASKS["graph"] = Task(
+    GraphHead, rows="graph", default_model={"name": "gin"}, runs_without_edges=True
+)

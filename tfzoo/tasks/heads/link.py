@@ -12,9 +12,9 @@ from tfzoo.graphs.edge_rows import asked_pairs
 from tfzoo.graphs.readout import without_virtual
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.tasks import metrics, objectives
-from tfzoo.tasks.heads.base import HEADS
 from tfzoo.tasks.heads.pairs import PairHead
 from tfzoo.tasks.link_metrics import LinkRanks
+from tfzoo.tasks.registry import TASKS, Task
 
 # The most recommendations in one answer, and how many numbers a chunk of scoring may hold.
 MAX_RECOMMENDATIONS = 100_000_000
@@ -145,4 +145,11 @@ class LinkHead(PairHead):
         }
 
 
-HEADS["link"] = LinkHead
+TASKS["link"] = Task(
+    LinkHead,
+    rows="pair",
+    default_model={"name": "gcn"},
+    scores="tfzoo.evaluation.links:scores",
+    baselines="tfzoo.evaluation.links:baselines",
+    outputs="tfzoo.evaluation.links:outputs",
+)

@@ -7,7 +7,8 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
-from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.registry import TASKS, Task
 
 
 class NodeHead(Head):
@@ -26,4 +27,16 @@ class NodeHead(Head):
         return scores if seeds is None else ops.gather(scores, seeds)
 
 
-HEADS["node"] = NodeHead
+TASKS["node"] = Task(
+    NodeHead,
+    rows="node",
+    default_model={
+        "name": "sage",
+        "units": 64,
+        "dropout": 0.5,
+        "input_dropout": 0.2,
+        "weight_decay": 1e-5,
+    },
+    runs_without_edges=True,
+    reads_rows_alone=True,
+)

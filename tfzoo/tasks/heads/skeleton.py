@@ -7,7 +7,8 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.registry import TASKS, Task
 
 
 class SkeletonHead(Head):
@@ -23,4 +24,4 @@ class SkeletonHead(Head):
         return graph.context[tfgnn.HIDDEN_STATE]
 
 
-HEADS["skeleton"] = SkeletonHead
+TASKS["skeleton"] = Task(SkeletonHead)

@@ -11,7 +11,8 @@ from tfzoo.errors import check_at_least
 from tfzoo.graphs.edge_rows import asked_pairs
 from tfzoo.ops.pairs import pair_dots
 from tfzoo.tasks import metrics, objectives
-from tfzoo.tasks.heads.base import HEADS, Head
+from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.registry import TASKS, Task
 
 
 class Nearness(objectives.ManyLabels):
@@ -59,4 +60,11 @@ class UnsupervisedHead(Head):
         return z if seeds is None else ops.gather(z, seeds)
 
 
-HEADS["unsupervised"] = UnsupervisedHead
+TASKS["unsupervised"] = Task(
+    UnsupervisedHead,
+    rows="node",
+    default_model={"name": "gcn"},
+    scores="tfzoo.evaluation.embeddings:scores",
+    baselines="tfzoo.evaluation.embeddings:baselines",
+    outputs="tfzoo.evaluation.embeddings:outputs",
+)

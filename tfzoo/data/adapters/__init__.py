@@ -1,0 +1,1 @@
+"""Options of every source of data that add a transform."""

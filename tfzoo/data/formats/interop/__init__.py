@@ -1,0 +1,1 @@
+"""Graphs as other libraries hold them."""

@@ -1,0 +1,129 @@
+"""To and from networkx and SciPy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs, ops
+from tfzoo.data.base import Data
+from tfzoo.data.formats.tables.loading import from_tables
+from tfzoo.data.problems.node import node_data
+from tfzoo.data.registry import adapt
+from tfzoo.data.splits import Split
+from tfzoo.errors import InputError
+
+
+def from_networkx(
+    graph: nx.Graph | Sequence[nx.Graph], label: str | Sequence[str] | None = None, **options: Any
+) -> Data:
+    """Data whose columns are the attributes of the nodes and edges. See `from_tables`.
+
+    In a list of graphs, `label` may also be an attribute of each whole graph.
+    """
+    is_list = not isinstance(graph, nx.Graph)
+    members: list[Any] = list(graph) if is_list else [graph]
+    nodes, edges = [], []
+    for number, member in enumerate(members):
+        shared = {"#graph": number} if is_list else {}
+        whole = {
+            k: v for k, v in member.graph.items() if is_list and k in np.atleast_1d(label or ())
+        }
+        nodes += [{"#id": str(n), **shared, **whole, **own} for n, own in member.nodes(data=True)]
+        edges += [
+            {"#source": str(a), "#target": str(b), **shared, **own}
+            for a, b, own in member.edges(data=True)
+        ]
+    edge_table = pd.DataFrame(edges, columns=None if edges else ["#source", "#target"])
+    if "weight" in edge_table:
+        edge_table["weight"] = edge_table["weight"].fillna(1)
+    keys = {"id": "#id", "source": "#source", "target": "#target"}
+    keys.update({"graph_id": "#graph"} if is_list else {})
+    options = {"directed": any(member.is_directed() for member in members), **keys, **options}
+    return from_tables(pd.DataFrame(nodes), edge_table, label, **options)
+
+
+def from_scipy(
+    adjacency: Any,
+    features: Any = None,
+    labels: Any = None,
+    split: Split | None = None,
+    *,
+    kind: str | None = None,
+    names: Sequence[str] | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Data | tfgnn.GraphTensor:
+    """A node task, or without `labels` just the graph.
+
+    Args:
+      adjacency: Square; entry `[i, j]` is the weight of the edge from `i` to `j`, as in networkx.
+      features: A dense or sparse matrix, used as it is; by default each node's own one-hot.
+      labels: With `split`, `kind`, `names` and `seed`, as for `node_data`.
+      **options: Those of every data set, such as `sampler`.
+    """
+    matrix = scipy.sparse.csc_array(adjacency, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    features = scipy.sparse.eye_array(matrix.shape[0]) if features is None else features
+    if not matrix.shape[0] == matrix.shape[1] == np.shape(features)[0]:
+        raise InputError(f"The adjacency is {matrix.shape}, and the features {np.shape(features)}.")
+    edges = matrix.tocoo()
+    graph = graphs.graph(
+        features, edges.row, edges.col, None if (edges.data == 1).all() else edges.data
+    )
+    if labels is None:
+        return graph
+    return adapt(node_data(graph, labels, split, kind=kind, names=names, seed=seed), **options)
+
+
+def to_networkx(graph: Data | tfgnn.GraphTensor) -> nx.MultiDiGraph:
+    """Every node and edge with its features. With several node sets, a node is `(set, number)`.
+
+    Given data, nodes go by their ids, and carry their `label` in a node task.
+    """
+    data = graph if isinstance(graph, Data) else None
+    tensor: tfgnn.GraphTensor = data.graph if data else graph
+    result, names = nx.MultiDiGraph(), {}
+    for name in (node_sets := graphs.ordinary(tensor.node_sets)):
+        rows = _rows(tensor.node_sets[name])
+        keys: Any = range(len(rows))
+        if data and name == data.spec.node_set and data.spec.task != "graph":
+            keys = keys if data.ids is None or len(set(data.ids)) < len(rows) else data.ids
+            for row, value in (
+                zip(rows, data.labels, strict=True) if data.spec.task == "node" else ()
+            ):
+                if data.spec.target.kind != "class":
+                    row["label"] = value
+                elif value >= 0:
+                    row["label"] = data.spec.target.names[value]
+        names[name] = [(name, key) if len(node_sets) > 1 else key for key in keys]
+        result.add_nodes_from(zip(names[name], rows, strict=True))
+    for name in graphs.ordinary(tensor.edge_sets):
+        links, rows = tensor.edge_sets[name].adjacency, _rows(tensor.edge_sets[name])
+        kind = {"edge_set": name} if len(tensor.edge_sets) > 1 else {}
+        for a, b, row in zip(links.source.numpy(), links.target.numpy(), rows, strict=True):
+            result.add_edges_from(
+                [(names[links.source_name][a], names[links.target_name][b], row | kind)]
+            )
+    return result
+
+
+def _rows(piece: Any) -> list[dict[str, Any]]:
+    features = graphs.without_states(piece.features)
+    if graphs.has_states(piece):
+        features[tfgnn.HIDDEN_STATE] = ops.to_dense(graphs.states(piece))
+    columns = {
+        name: [text.decode() for text in value.numpy()]
+        if value.dtype == tf.string
+        else value.numpy()
+        for name, value in features.items()
+    }
+    return [
+        {name: values[row] for name, values in columns.items()} for row in range(piece.total_size)
+    ]

@@ -1,0 +1,17 @@
+"""TFRecord files of TF-GNN examples: a user's own, and those of `tfzoo sample`."""
+
+from tfzoo.data.formats import flags
+from tfzoo.data.formats.base import FORMATS, Flag, Format
+
+FORMATS["records"] = Format(
+    file=Flag("records", "TFRecords of TF-GNN examples, beside a graph_schema.pbtxt.", "file"),
+    reader=f"{__name__}.loading:from_records",
+    predictor=f"{__name__}.loading:predict_records",
+    training_flags=(flags.LABEL, flags.KIND),
+    defaults={"train": {"epochs": 50, "patience": 10}},
+)
+FORMATS["samples"] = Format(
+    file=Flag("samples", "The folder that `tfzoo sample` wrote.", "file"),
+    reader=f"{__name__}.presampled:from_samples",
+    defaults=FORMATS["records"].defaults,
+)

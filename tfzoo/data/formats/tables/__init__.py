@@ -1,0 +1,25 @@
+"""A user's own tables of nodes and edges: reading, encoding and writing them."""
+
+from tfzoo.data.formats import flags
+from tfzoo.data.formats.base import FORMATS, Flag, Format
+
+FORMATS["tables"] = Format(
+    file=flags.EDGES,
+    reader=f"{__name__}.loading:read_quietly",
+    predictor=f"{__name__}.predicting:predict_tables",
+    flags=(
+        Flag("nodes", "A file with a row a node; or several: type=FILE,type=FILE.", "file"),
+        Flag("id", "The nodes' id column; by default `id` or the like, or the first."),
+        flags.SOURCE,
+        flags.TARGET,
+        flags.WEIGHT,
+        Flag("graph_id", "The nodes' column that tells separate graphs apart."),
+    ),
+    training_flags=(flags.LABEL, flags.KIND, flags.DIRECTED, flags.IGNORE, flags.SPLIT, flags.TASK),
+    prediction_flags=(
+        Flag("pairs", "For edge and link models, the pairs to score.", "file"),
+        Flag("only_unlabelled", "Leave out nodes that have a label.", "bool"),
+    ),
+    defaults={"data": {"sampler": "auto"}, "train": {"epochs": 300, "baseline": True}},
+    path_argument="edges",
+)

@@ -1,0 +1,72 @@
+"""Results as tables."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfzoo.data.formats.tables.reading import PARQUET, SPREADSHEETS
+from tfzoo.errors import InputError
+from tfzoo.graphs import Target
+
+# What a spreadsheet would run as a formula. A signed number is harmless.
+_FORMULA = r"(?s)[=+\-@\t\r].*"
+_NUMBER = r"[-+]\d*\.?\d+([eE][-+]?\d+)?"
+
+
+def prediction_frame(
+    target: Target, outputs: Mapping[str, np.ndarray], ids: Mapping[str, Any]
+) -> pd.DataFrame:
+    """The `ids` columns, then the prediction and its probabilities, from an export's outputs."""
+    columns = {}
+    if target.kind == "class":
+        probabilities = outputs["probabilities"]
+        columns["prediction"] = np.array(target.names, object)[probabilities.argmax(axis=1)]
+        columns["probability"] = probabilities.max(axis=1)
+    prefix = "prediction" if target.kind == "values" else "probability"
+    values = outputs["values" if target.kind == "values" else "probabilities"]
+    for name, column in zip(target.names, values.reshape(-1, len(target.names)).T, strict=True):
+        columns[prefix if len(target.names) == 1 else f"{prefix}_{name}"] = column
+    own = {f"{name}_id" if name in columns else name: np.asarray(v) for name, v in ids.items()}
+    return pd.DataFrame({**own, **columns})
+
+
+def embedding_frame(ids: Any, embeddings: np.ndarray) -> pd.DataFrame:
+    """The columns "id", "embedding_0", "embedding_1", ..."""
+    if len(ids) != len(embeddings):
+        raise InputError(f"There are {len(ids)} ids for {len(embeddings)} embeddings.")
+    frame = pd.DataFrame(embeddings).add_prefix("embedding_")
+    frame.insert(0, "id", np.asarray(ids))
+    return frame
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Parquet, TSV or CSV by the suffix, whole or not at all.
+
+    In a text file, an apostrophe goes before each cell that a spreadsheet would run.
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() in SPREADSHEETS:
+        raise InputError(f"Cannot write {path}: end its name with .csv, .tsv or .parquet.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{path.name}")
+    try:
+        if path.suffix.lower() in PARQUET:
+            frame.to_parquet(draft, index=False)
+        else:
+            texts = frame.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+            frame = frame.assign(**{name: _defused(cells) for name, cells in texts.items()})
+            header = list(_defused(pd.Series(frame.columns)))
+            separator = "\t" if ".tsv" in path.suffixes else ","
+            frame.to_csv(draft, sep=separator, header=header, index=False)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _defused(cells: pd.Series) -> pd.Series:
+    text = cells.astype("str").fillna("")
+    return text.mask(text.str.fullmatch(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)

@@ -1,0 +1,1 @@
+"""From a graph and its labels to examples, one task a file."""

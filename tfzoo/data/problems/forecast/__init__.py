@@ -1,0 +1,1 @@
+"""Forecasting the readings of a graph of sensors."""

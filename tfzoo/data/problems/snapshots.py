@@ -1,0 +1,100 @@
+"""Labels on the nodes of a graph whose edges change."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_gnn as tfgnn
+
+from tfzoo import graphs
+from tfzoo.data.base import Data
+from tfzoo.data.labels import as_labels, encode_labels, is_labelled, with_weights
+from tfzoo.data.problems.forecast.series import time_split
+from tfzoo.data.splits import Split
+from tfzoo.errors import InputError, check_at_least
+from tfzoo.graphs.temporal.snapshots import folded, merged_snapshots, sequence_graph
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SnapshotData(Data):
+    """`graph` holds all snapshots, and row `t * nodes + i` is node `i` at time `t`.
+
+    An example is the last `steps` snapshots up to each of `batch_size` times.
+    """
+
+    steps: int
+
+    @functools.cached_property
+    def _collection(self) -> graphs.GraphCollection:
+        return graphs.GraphCollection(graphs.sort_edges(self.graph))
+
+    def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
+        nodes, collection = len(self.labels) // int(self.graph.num_components), self._collection
+        rows, past = np.asarray(rows, np.int32), np.arange(1 - self.steps, 1, dtype=np.int32)
+        times, first = np.unique(rows // nodes, return_index=True)
+        by_time = tf.RaggedTensor.from_row_starts(tf.range(len(rows)), first)
+        if (np.diff(rows // nodes) < 0).any():
+            raise InputError("Rows of snapshots must be in the order of time.")
+        labels, weights = with_weights(self.labels[rows])
+
+        def batch(which: tf.Tensor) -> tuple:
+            window = tf.reshape(tf.gather(times, which)[:, None] + past, [-1])
+            chosen = tf.gather(by_time, which)
+            seeds = tf.gather(rows % nodes, chosen.values)
+            seeds += nodes * tf.cast(chosen.value_rowids(), tf.int32)
+            graph = folded(collection.take(window), self.steps)
+            graph = graphs.with_readout(graph, {graphs.SEED: (self.spec.node_set, seeds)})
+            return graph, tf.gather(labels, chosen.values), tf.gather(weights, chosen.values)
+
+        dataset = tf.data.Dataset.range(len(times))
+        dataset = dataset.shuffle(len(times)) if training else dataset
+        batch = tf.autograph.experimental.do_not_convert(batch)
+        return graphs.lean(dataset.batch(self.batch_size).map(batch))
+
+
+def snapshot_data(
+    snapshots: Sequence[tfgnn.GraphTensor],
+    labels: Any,
+    *,
+    steps: int = 4,
+    fractions: Sequence[float] = (0.2, 0.2),
+    batch_size: int = 16,
+    kind: str | None = None,
+    names: Sequence[str] | None = None,
+) -> SnapshotData:
+    """A node task on a history of one graph, split by time.
+
+    Args:
+      snapshots: Oldest first, with the same nodes and any edges.
+      labels: `[snapshots, nodes]` or `[snapshots, nodes, columns]`: what to predict once each
+        snapshot is seen. None or NaN where unknown.
+      steps: How many of the latest snapshots a prediction reads.
+      fractions: The shares of the time that validation and test get, in that order at its end.
+      batch_size: Times in one step.
+      kind: "class", "labels" or "values", as in `node_data`.
+      names: Of the label columns, or of the classes 0, 1, ...
+    """
+    check_at_least(1, steps=steps, batch_size=batch_size)
+    merged, labels = merged_snapshots(snapshots), as_labels(labels)
+    node_set, _ = graphs.only_sets(merged, "A snapshot")
+    shape = len(snapshots), int(merged.node_sets[node_set].sizes[0])
+    if labels.shape[:2] != shape:
+        raise InputError(f"labels must start with the shape {shape}, not {labels.shape}.")
+    labels = labels.reshape(-1, *labels.shape[2:])
+    rows = np.flatnonzero(is_labelled(labels))
+    rows = rows[rows // shape[1] >= steps - 1]
+    parts = time_split(len(snapshots), fractions, steps)
+    split = Split(*(rows[np.isin(rows // shape[1], times)] for times in parts))
+    target, encoded = encode_labels(labels, split.train, kind, names)
+    schema = graphs.schema_of(sequence_graph(snapshots[:steps]))
+    return SnapshotData(
+        spec=graphs.DataSpec(schema, "node", target, node_set),
+        graph=merged,
+        labels=encoded,
+        split=split,
+        batch_size=batch_size,
+        steps=steps,
+    )

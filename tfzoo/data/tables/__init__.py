@@ -1,1 +1,0 @@
-"""A user's own tables: reading, encoding and writing them."""

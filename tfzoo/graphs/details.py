@@ -1,0 +1,54 @@
+"""What a `DataSpec` holds for one task or one format alone. It is stored as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+
+class TableLayout(TypedDict):
+    """A table's key columns by what they are for, and the kind of each feature column."""
+
+    keys: dict[str, str]
+    roles: dict[str, str]
+
+
+class PairRelation(TypedDict):
+    """The edge set that an edge or link task is about, and the node sets at its ends."""
+
+    edge_set: str
+    source: str
+    target: str
+    undirected: bool
+
+
+class Molecules(TypedDict):
+    """The version of the atom and bond features, and the column of SMILES."""
+
+    format_version: int
+    column: str
+
+
+class Details(TypedDict, total=False):
+    """The keys of `DataSpec.details`. A format or a task from outside may add its own."""
+
+    # Tables: by node type or "source:name:target", and the label's columns.
+    tables: Mapping[str, TableLayout]
+    label: Sequence[str]
+    # Other formats: features by set, a schema as text, and how molecules were read.
+    tu: Mapping[str, Any]
+    records: str
+    smiles: Molecules
+    # Edge and link tasks.
+    relation: PairRelation
+    # Typed edges: each edge set's relations, those that occur, and the training triples, packed.
+    relations: Mapping[str, Sequence[str]]
+    occurring: Mapping[str, Any]
+    triples: str
+    # Forecasts: steps read and scored, the clock, the sensors' edges, and how files were read.
+    steps: int
+    scored_steps: int
+    timeline: Mapping[str, Any]
+    edges: Mapping[str, Sequence[float]]
+    readings_table: Mapping[str, Any]
+    edges_table: Mapping[str, Any]
+    # The fields of a `Skeleton`.
+    skeleton: Mapping[str, Any]

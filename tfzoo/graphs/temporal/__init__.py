@@ -1,0 +1,1 @@
+"""Graphs that hold time: windows of readings, snapshots and skeleton sequences."""

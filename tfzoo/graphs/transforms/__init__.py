@@ -1,0 +1,1 @@
+"""Preprocessing steps, which run in training and in the export alike."""

@@ -1,0 +1,1 @@
+"""Layers that update several node sets along several edge sets."""

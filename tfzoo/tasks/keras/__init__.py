@@ -1,0 +1,1 @@
+"""How a model meets Keras: the training loop, the full-batch step and early stopping."""

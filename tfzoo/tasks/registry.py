@@ -1,0 +1,46 @@
+"""`Task`: all that the rest of tfzoo knows of a kind of problem."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from tfzoo._discovery import Function
+from tfzoo.tasks.heads.base import Head
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """An entry of `TASKS`, under the name that `DataSpec.task` gives.
+
+    Functions may be given as "module:function", to be imported on first use.
+
+    Args:
+      head: Turns a backbone's graph into rows, and owns the loss and the metrics.
+      rows: What one row of a prediction is about, if that is a node, a pair of them or a graph.
+      default_model: What the model "auto" stands for: a `name`, and options of `create_model`.
+      scores: `(data, model, parts) -> {part: {metric: value}}`, for a trained model.
+      baselines: `(data, part) -> {guess: {metric: value}}`, for guesses that learn nothing.
+      outputs: `(data, model) -> {file name: DataFrame or figure}`, which a run leaves.
+      output_weights: A pattern for the weights that give each class or value its score, which
+        `transfer` makes anew for other labels.
+      runs_without_edges: Whether training without edges is a baseline that makes sense.
+      reads_rows_alone: Whether the loss reads only the final states of the rows' own nodes, so
+        that all else may be pruned or sampled away.
+
+    Example:
+      >>> tfzoo.tasks.TASKS["link"].rows
+      'pair'
+    """
+
+    head: type[Head]
+    rows: Literal["node", "pair", "graph"] | None = None
+    default_model: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"name": "sage"})
+    scores: Function = "tfzoo.evaluation.scoring:compiled_metrics"
+    baselines: Function = "tfzoo.evaluation.scoring:constant_guess"
+    outputs: Function | None = None
+    output_weights: str = r"backbone\.(output_|last\.\d)|head\.last\."
+    runs_without_edges: bool = False
+    reads_rows_alone: bool = False
+
+
+TASKS: dict[str, Task] = {}

@@ -1,0 +1,13 @@
+from .beam_sampling import write_samples as write_samples
+from .config import load_config as load_config
+from .config import recipe as recipe
+from .config import recipe_names as recipe_names
+from .fitting import fit_model as fit_model
+from .fitting import load_data as load_data
+from .recommending import recommend as recommend
+from .running import run as run
+from .running import run_folds as run_folds
+from .stored_runs import data_of as data_of
+from .stored_runs import evaluate as evaluate
+from .stored_runs import export_run as export_run
+from .sweeping import sweep as sweep
