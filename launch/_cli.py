@@ -13,18 +13,25 @@ from typing import Any
 
 from absl import flags, logging
 
-from tfzoo.errors import InputError, check_choice, plain_message
+from tfzoo.errors import InputError, check_choice, local_path, plain_message
 from tfzoo.training import process
 from tfzoo.training.config import parse_value
 
 # The values of `--config.section.key=value`, by dotted key.
 OVERRIDES: dict[str, Any] = {}
+_PATH_FLAGS = {"workdir", "output", "model", "pretrained", "base", "data_dir"}
 
 
 def define_data_dir() -> flags.FlagHolder:
     """The flag of every command that loads a named data set."""
     text = "A folder of raw data files, only read; default TFZOO_DATA_DIR. The rest is downloaded."
     return flags.DEFINE_string("data_dir", None, text)
+
+
+def refuse_both(first: flags.FlagHolder, second: flags.FlagHolder) -> None:
+    """Raises if two flags are given, of which only one can be obeyed."""
+    if first.value and second.value:
+        raise InputError(f"Give --{first.name} or --{second.name}, not both.")
 
 
 def required(flag: flags.FlagHolder) -> Any:
@@ -82,6 +89,8 @@ def _parse(argv: list[str], own: Mapping[str, flags.Flag]) -> None:
         raise
     except flags.Error as error:
         raise InputError(str(error)) from error
+    for name in own.keys() & _PATH_FLAGS:
+        local_path(own[name].value or "")
     if stray:
         raise InputError(f"Unexpected argument {stray[0]!r}; flags look like --name=value.")
 

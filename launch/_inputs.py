@@ -1,13 +1,20 @@
-"""The flags that name a user's own files, for `train`, `predict` and `explain`."""
+"""The flags that name a user's own files, and the check that no result replaces one."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
+import tfzoo
 from tfzoo.data.formats import FORMATS, Flag
 from tfzoo.data.formats.base import file_flags
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
+from tfzoo.training.workdir import input_files
+
+# Of the tables that commands write.
+_LAST_COLUMN = r"(prediction|probability)(_|$)|(forecast|score|embedding_\d+)$"
 
 _DEFINITIONS: dict[str, Any] = {
     "text": flags.DEFINE_string,
@@ -38,18 +45,38 @@ def given(holders: dict[str, flags.FlagHolder]) -> dict[str, Any]:
     return {name: _files(value) if name in files else value for name, value in values.items()}
 
 
-def refuse_overwriting(output: str, inputs: dict[str, Any]) -> None:
-    """Raises if `output` is one of the files among these values of `given`, by any path."""
-    goal = Path(output).expanduser()
-    for value in inputs.values() if goal.exists() else ():
-        for text in value.values() if isinstance(value, dict) else [value]:
-            path = Path(str(text)).expanduser()
-            if path.exists() and path.samefile(goal):
-                raise InputError(f"--output={output} would overwrite an input.")
+def check_output(output: str, model: str, inputs: Mapping[str, Any]) -> None:
+    """Raises unless `output` is new, or an earlier result that nothing here reads.
+
+    Args:
+      output: A table or a picture.
+      model: The export, whose run's files and inputs are spared too.
+      inputs: From `given`.
+    """
+    goal = local_path(output)
+    if not goal.is_file() or not goal.stat().st_size:
+        return
+    from tfzoo.training.stored_runs import stored_config
+
+    trained_on = (stored_config(model) or {}).get("data")
+    for path in input_files([dict(inputs), trained_on]):
+        if path.samefile(goal) or path in goal.resolve().parents:
+            raise InputError(f"--output={output} would overwrite an input.")
+    if not _is_result(goal):
+        raise InputError(f"{output} is not a result of tfzoo. Remove it, or name another --output.")
+
+
+def _is_result(path: Path) -> bool:
+    try:
+        return bool(re.match(_LAST_COLUMN, tfzoo.data.read_table(path).columns[-1]))
+    except InputError:
+        return b"matplotlib" in path.read_bytes().lower()
 
 
 def _files(text: str) -> str | dict[str, str]:
-    if "=" not in text or Path(text).expanduser().exists():
-        return str(Path(text).expanduser().absolute())
-    pairs = (item.partition("=")[::2] for item in text.split(","))
-    return {name.strip(): str(Path(path).expanduser().absolute()) for name, path in pairs}
+    if "=" not in text or local_path(text).exists():
+        return str(local_path(text).absolute())
+    pairs = [item.partition("=")[::2] for item in text.split(",")]
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"Each file needs a name of its own, unlike in {text}.")
+    return {name.strip(): str(local_path(path).absolute()) for name, path in pairs}

@@ -18,6 +18,7 @@ DATA_DIR = _cli.define_data_dir()
 
 
 def main() -> None:
+    _cli.refuse_both(MODEL, WORKDIR)
     path = MODEL.value or _cli.required(WORKDIR)
     config = training.load_config(CONFIG.value) if CONFIG.value else None
     _cli.start_tensorflow()

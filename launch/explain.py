@@ -23,6 +23,8 @@ DATA_DIR = _cli.define_data_dir()
 def main() -> None:
     model, node, tables = _cli.required(MODEL), _cli.required(NODE), _inputs.given(FILES)
     _cli.start_tensorflow()
+    if OUTPUT.value:
+        _inputs.check_output(OUTPUT.value, model, tables)
     data = None if tables else tfzoo.training.data_of(model, data_dir=DATA_DIR.value)
     explanation = tfzoo.explain(model, data, node, output=CLASS.value, **tables)
     print(explanation)

@@ -19,8 +19,8 @@ NAME = flags.DEFINE_string("name", "model", "The model's name on that server.")
 
 def main() -> None:
     model, output, inputs = _cli.required(MODEL), _cli.required(OUTPUT), _inputs.given(FILES)
-    _inputs.refuse_overwriting(output, inputs)
     _cli.start_tensorflow()
+    _inputs.check_output(output, model, inputs)
     frame = tfzoo.predict(model, server=SERVER.value, name=NAME.value, **inputs)
     tfzoo.data.write_table(frame, output)
     print(f"Wrote {len(frame):,} rows to {output}.")

@@ -26,10 +26,10 @@ def main() -> None:
     path, tables = _cli.required(MODEL), _inputs.given(FILES)
     if not (IDS.value or OUTPUT.value):
         raise InputError("Name some nodes with --ids, or a file for all of them with --output.")
-    if OUTPUT.value:
-        _inputs.refuse_overwriting(OUTPUT.value, tables)
     ids = [cell.strip() for cell in next(csv.reader([IDS.value]))] if IDS.value else None
     _cli.start_tensorflow()
+    if OUTPUT.value:
+        _inputs.check_output(OUTPUT.value, path, tables)
     frame = tfzoo.training.recommend(path, ids, K.value, tables=tables, data_dir=DATA_DIR.value)
     if OUTPUT.value:
         tfzoo.data.write_table(frame, OUTPUT.value)

@@ -17,7 +17,7 @@ from tfzoo.data.formats import FORMATS, format_of
 from tfzoo.errors import InputError
 from tfzoo.launch import _cli, _inputs
 from tfzoo.training.config import overridden
-from tfzoo.training.local_workers import run_workers
+from tfzoo.training.local_workers import end_with_launcher, run_workers
 from tfzoo.training.sources import own_data_config
 
 CONFIG = flags.DEFINE_string(
@@ -62,12 +62,16 @@ def _config() -> ConfigDict:
 
 
 def main() -> None:
-    config, workdir = _config(), _cli.required(WORKDIR)
+    config = _config()
+    workdir = _cli.required(WORKDIR)
+    _cli.refuse_both(MODEL, PRETRAINED)
     if PRETRAINED.value:
         own = {key: value for key, value in _cli.OVERRIDES.items() if key.startswith("model.")}
         values = {**config.to_dict(), "model": {"name": "pretrained"}}
         config = overridden(values, {"train.pretrained": PRETRAINED.value, **own})
-    if WORKERS.value and "TF_CONFIG" not in os.environ:
+    if WORKERS.value and not end_with_launcher():
+        if os.environ.get("TF_CONFIG") or STRATEGY.value == "mirrored":
+            raise InputError("--workers makes a cluster of its own: drop TF_CONFIG and --strategy.")
         sys.exit(run_workers([sys.executable, __file__, *sys.argv[1:]], WORKERS.value))
     _cli.start_tensorflow(config.train)
     run = training.run_folds if FOLDS.value == "all" else training.run

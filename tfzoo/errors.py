@@ -2,8 +2,10 @@
 
 import difflib
 import inspect
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -63,6 +65,17 @@ def check_format(what: object, found: int, newest: int) -> None:
         raise InputError(
             f"{what} has format version {found}, and this tfzoo reads up to {newest}: upgrade it."
         )
+
+
+def local_path(path: str | os.PathLike[str]) -> Path:
+    """`path` with `~` expanded. An address is refused: it would become a folder named "gs:"."""
+    # pathlib has made one slash of the two, if this is a Path already.
+    if re.match(r"[a-zA-Z][\w+.-]+:/", os.fspath(path)):
+        raise InputError(
+            f"{path} is a remote address, and tfzoo reads and writes local paths only. "
+            "Mount the bucket, or use a local path and copy it."
+        )
+    return Path(path).expanduser()
 
 
 def plain_message(error: BaseException) -> str:

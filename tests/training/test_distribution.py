@@ -17,6 +17,7 @@ import tensorflow as tf
 import tfzoo
 from tests.support import ROOT, assert_close, launch
 from tests.training import equal_steps
+from tfzoo._versions import versions
 from tfzoo.training import strategies
 
 
@@ -101,9 +102,9 @@ def test_a_killed_worker_and_then_sigterm_lose_nothing(tmp_path):
     ]
 
     def saved_epochs():
-        for file in tmp_path.glob("checkpoints/[0-9]*/progress.json"):
+        for folder in reversed(versions(tmp_path / "checkpoints")):
             with contextlib.suppress(FileNotFoundError):
-                return len(json.loads(file.read_text())["history"])
+                return len(json.loads((folder / "progress.json").read_text())["history"])
         return 0
 
     def run(stop=None):

@@ -10,6 +10,7 @@ import tensorflow as tf
 import tfzoo
 from tests.support import assert_close
 from tfzoo import training
+from tfzoo._versions import versions
 from tfzoo.training import reporting
 
 # Without dropout, a run that is stopped and continued must equal one that is not.
@@ -21,8 +22,7 @@ CONFIG = training.load_config(
 
 
 def progress(workdir):
-    (file,) = workdir.glob("checkpoints/[0-9]*/progress.json")
-    return json.loads(file.read_text())
+    return json.loads((versions(workdir / "checkpoints")[-1] / "progress.json").read_text())
 
 
 @pytest.fixture(scope="module")

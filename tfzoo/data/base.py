@@ -73,6 +73,16 @@ class Data(abc.ABC):
             )
         return dataclasses.replace(self, spec=spec)
 
+    def row_keys(self) -> np.ndarray | None:
+        """A text for each row of `labels` that tells it whatever the file's order; None if none."""
+        if self.ids is None or self.ids.shape != self.labels.shape[:1]:
+            return None
+        return self.ids.astype(str)
+
+    def with_split(self, split: Split) -> "Data":
+        """The same rows in other parts."""
+        return dataclasses.replace(self, split=split)
+
     def without_edges(self) -> "Data":
         """The same nodes and labels, to see what the edges add."""
         edge_sets = {}

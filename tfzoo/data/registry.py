@@ -60,6 +60,8 @@ def dataset_names() -> list[str]:
 
 def _loader(name: str, data_dir: Any) -> Callable[..., Data]:
     if name in FORMATS:
+        if data_dir:
+            raise InputError(f"data_dir is for named data sets; {name} are read from their path.")
         return resolve(FORMATS[name].reader)
     names = dataset_names()
     in_family = (family(name, data_dir) for family in FAMILIES)

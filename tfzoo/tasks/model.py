@@ -1,6 +1,7 @@
 """A backbone and a task's head as one Keras model."""
 
 import contextlib
+import copy
 import fnmatch
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -71,6 +72,8 @@ class GraphModel(GraphLoops):
         options = {**_TRAINING_DEFAULTS, **defaults, **options}
         self.__dict__.update(spec=spec, options=options, entry=entry)
 
+        # Keras wraps the dicts that a layer keeps, in place, after which JSON refuses them.
+        spec = copy.deepcopy(spec)
         self.head = head(spec, **{k: options[k] for k in for_head & options.keys()})
         chosen = {k: options[k] for k in for_backbone & options.keys()}
         self.backbone = entry.create(self.head.backbone_units, spec, **chosen)
@@ -186,11 +189,11 @@ class GraphModel(GraphLoops):
     def plain_copy(self) -> "GraphModel":
         """The same model in float32 on one device, however it was trained."""
         with precision("float32"):
-            copy = GraphModel(self.name, self.spec, self.options)
+            plain = GraphModel(self.name, self.spec, self.options)
         weights = self.named_weights()
-        for name, weight in copy.named_weights().items():
+        for name, weight in plain.named_weights().items():
             weight.assign(local_value(weights[name]))
-        return copy
+        return plain
 
     def predict_input(self, graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
         if not isinstance(graph, tfgnn.GraphTensor):

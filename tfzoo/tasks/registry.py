@@ -21,6 +21,7 @@ class Task:
       scores: `(data, model, parts) -> {part: {metric: value}}`, for a trained model.
       baselines: `(data, part) -> {guess: {metric: value}}`, for guesses that learn nothing.
       outputs: `(data, model) -> {file name: DataFrame or figure}`, which a run leaves.
+      output_files: The names that `outputs` may give, which a workdir must not hold before.
       output_weights: A pattern for the weights that give each class or value its score, which
         `transfer` makes anew for other labels.
       runs_without_edges: Whether training without edges is a baseline that makes sense.
@@ -38,6 +39,7 @@ class Task:
     scores: Function = "tfzoo.evaluation.scoring:compiled_metrics"
     baselines: Function = "tfzoo.evaluation.scoring:constant_guess"
     outputs: Function | None = None
+    output_files: tuple[str, ...] = ()
     output_weights: str = r"backbone\.(output_|last\.\d)|head\.last\."
     runs_without_edges: bool = False
     reads_rows_alone: bool = False

@@ -21,7 +21,7 @@ from tfzoo.data import Data
 from tfzoo.data.formats.records import presampled
 from tfzoo.data.sampling.index import GraphIndex
 from tfzoo.data.splits import PARTS
-from tfzoo.errors import InputError, check_at_least
+from tfzoo.errors import InputError, check_at_least, local_path
 from tfzoo.training.workdir import PathLike
 
 _CHUNK_ROWS = 2**17
@@ -46,7 +46,7 @@ def write_samples(
     check_at_least(1, shards=shards, fanouts=min(fanouts, default=0))
     if data.spec.task != "node":
         raise InputError(f"Samples are written for node tasks, not for a {data.spec.task} task.")
-    folder = Path(output).expanduser().absolute()
+    folder = local_path(output).absolute()
     # It outlasts only a run that was cut off, and has a name that no folder of a user's has.
     inputs = folder / "tfzoo_unfinished"
     if any(folder.glob("*")) and not inputs.exists():

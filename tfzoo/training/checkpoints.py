@@ -13,11 +13,18 @@ from typing import Any
 import tensorflow as tf
 
 from tfzoo import _versions, tasks
-from tfzoo.errors import check_format
+from tfzoo.errors import InputError, check_format
 from tfzoo.training import strategies
 
 FORMAT_VERSION = 1
-_TENSORS, _PROGRESS = "variables", "progress.json"
+_TENSORS = "variables"
+_PROGRESS = "progress.json"
+# The one before the newest is there in case the newest is damaged.
+_KEPT = 2
+
+
+class _DamagedError(Exception):
+    """A checkpoint cannot be read."""
 
 
 class Checkpoints(tf.keras.callbacks.Callback):
@@ -53,7 +60,7 @@ class Checkpoints(tf.keras.callbacks.Callback):
         return variables
 
     def save(self) -> None:
-        """Adds a checkpoint, and only then removes the older ones."""
+        """Adds a checkpoint, and only then removes the oldest."""
         self._saved_at = time.monotonic()
         tensors = {name: tasks.local_value(v) for name, v in self._variables().items()}
         is_finite = (
@@ -76,23 +83,45 @@ class Checkpoints(tf.keras.callbacks.Callback):
                 tensors=list(tensors.values()),
             )
             (draft / _PROGRESS).write_text(json.dumps(progress))
-        for older in _versions.versions(self.folder)[:-1]:
+        for older in _versions.versions(self.folder)[:-_KEPT]:
             shutil.rmtree(older)
 
     def restore(self) -> bool:
-        """Continues from the newest checkpoint, if there is one."""
-        if not (saved := _versions.versions(self.folder)):
-            return False
-        progress = json.loads((saved[-1] / _PROGRESS).read_text())
-        check_format(saved[-1], progress["format_version"], FORMAT_VERSION)
-        reader = tf.train.load_checkpoint(str(saved[-1] / _TENSORS))
-        for name, variable in self._variables().items():
-            variable.assign(reader.get_tensor(name))
+        """Continues from the newest checkpoint that is whole, if there is any checkpoint."""
+        saved = _versions.versions(self.folder)
+        for folder in reversed(saved):
+            try:
+                self._restore(folder)
+            except _DamagedError as error:
+                if folder == saved[0]:
+                    raise InputError(
+                        f"{error}, and there is no earlier checkpoint. Remove {self.folder} to "
+                        "start again."
+                    ) from error
+                print(f"{error}; going on from the checkpoint before.", flush=True)
+            else:
+                return True
+        return False
+
+    def _restore(self, folder: Path) -> None:
+        variables = self._variables()
+        try:
+            progress = json.loads((folder / _PROGRESS).read_text())
+        except (FileNotFoundError, ValueError) as error:
+            raise _DamagedError(f"{folder / _PROGRESS} is damaged") from error
+        check_format(folder, progress["format_version"], FORMAT_VERSION)
         names = self.model.named_weights() if progress["best_epoch"] >= 0 else ()
-        best = {name: reader.get_tensor(f"best/{name}") for name in names}
+        try:
+            reader = tf.train.load_checkpoint(str(folder / _TENSORS))
+            values = {name: reader.get_tensor(name) for name in variables}
+            best = {name: reader.get_tensor(f"best/{name}") for name in names}
+        # The reader turns TensorFlow's statuses into several of Python's own errors.
+        except (tf.errors.OpError, ValueError, IndexError, RuntimeError) as error:
+            raise _DamagedError(f"{folder / _TENSORS}.* is damaged") from error
+        for name, variable in variables.items():
+            variable.assign(values[name])
         self.stopping.resume(progress["best_epoch"], tuple(progress["best"]), best)
         self.history = progress["history"]
-        return True
 
     @contextlib.contextmanager
     def saving_on_signals(self) -> Iterator[None]:

@@ -11,7 +11,8 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from tfzoo.errors import InputError, check_at_least, check_choice
+from tfzoo.errors import InputError, check_at_least, check_choice, local_path
+from tfzoo.training import migrations
 
 # docs/training.md explains each. None leaves the choice to the task, or to TensorFlow.
 TRAIN_DEFAULTS: Mapping[str, Any] = {
@@ -85,7 +86,7 @@ def load_config(source: str, overrides: Mapping[str, Any] | None = None) -> Conf
       source: The name or the path.
       overrides: New values by dotted key, such as `{"train.epochs": 50}`.
     """
-    path = Path(source).expanduser()
+    path = local_path(source)
     if path.suffix not in (".py", ".json"):
         check_choice("recipe", source, recipe_names())
         values = importlib.import_module(f"tfzoo.configs.{source}").get_config()
@@ -93,7 +94,8 @@ def load_config(source: str, overrides: Mapping[str, Any] | None = None) -> Conf
         raise InputError(f"The config file {path} does not exist.")
     elif path.suffix == ".json":
         values = read_json_file(path)
-        values = values.get("config", values)
+        if "config" in values:
+            values = migrations.upgraded(values["config"], values.get("format_version", 1))
     else:
         names = runpy.run_path(str(path))
         if "get_config" not in names:

@@ -1,7 +1,7 @@
 """Training as a config says, in memory. Runs, searches and benchmarks all come through here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -46,14 +46,32 @@ def load_data(config: ConfigDict, data_dir: PathLike | None = None) -> datasets.
     return datasets.adapt(data, padded=True) if needs_padding else data
 
 
-def build_model(config: ConfigDict, data: datasets.Data, seed: int = 0) -> tasks.GraphModel:
-    """A new compiled model. It seeds Python, NumPy and TensorFlow."""
+def fingerprint(data: datasets.Data, record: Mapping[str, Any] | None) -> str:
+    """The data's, as the release that wrote this run's `record` took it."""
+    return data.fingerprint()
+
+
+def chosen_model(
+    config: ConfigDict, data: datasets.Data, record: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """`config.model` with the defaults for this data; for a stored run, those that it had."""
+    options = plain(config.model)
+    if record and "chosen_model" in record:
+        return record["chosen_model"]
+    if config.train.pretrained or not ("tables" in data.spec.details or options["name"] == "auto"):
+        return options
+    return sources.model_options(options, data.spec, models.entries())
+
+
+def build_model(
+    config: ConfigDict, data: datasets.Data, seed: int = 0, chosen: Mapping[str, Any] | None = None
+) -> tasks.GraphModel:
+    """A new compiled model, by default the `chosen_model`. It sets the random seeds."""
     train = plain(config.train)
     tf.keras.utils.set_random_seed(seed)
     rates = {key: train[key] for key in ("learning_rate", "weight_decay") if train[key] is not None}
-    precision, options = train["precision"], plain(config.model)
-    if not train["pretrained"] and ("tables" in data.spec.details or options["name"] == "auto"):
-        options = sources.model_options(options, data.spec, models.entries())
+    precision = train["precision"]
+    options = dict(chosen or chosen_model(config, data))
     with tasks.precision(precision if precision == "float32" else f"mixed_{precision}"):
         if train["pretrained"]:
             del options["name"]

@@ -6,11 +6,13 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 import time
 from collections.abc import Sequence
 
 # How long the chief may take to write its last checkpoint.
 _SAVING_SECONDS = 600
+_IS_WORKER = "TFZOO_LOCAL_WORKER"
 
 
 def run_workers(command: Sequence[str], count: int) -> int:
@@ -28,8 +30,11 @@ def run_workers(command: Sequence[str], count: int) -> int:
     for index in range(count):
         cluster = {"cluster": {"worker": addresses}, "task": {"type": "worker", "index": index}}
         environment = {**shared, "TF_CONFIG": json.dumps(cluster), "CUDA_VISIBLE_DEVICES": ""}
+        environment[_IS_WORKER] = "1"
         silence = subprocess.DEVNULL if index else None
-        workers.append(subprocess.Popen(command, env=environment, stdout=silence))
+        workers.append(
+            subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=silence)
+        )
     print(
         f"Started {count} workers, with pids {' '.join(str(w.pid) for w in workers)}.", flush=True
     )
@@ -48,3 +53,16 @@ def run_workers(command: Sequence[str], count: int) -> int:
         for worker in workers:
             worker.kill()
             worker.wait()
+
+
+def end_with_launcher() -> bool:
+    """In a worker of `run_workers`, ends the process once that is gone. Says whether it is one."""
+
+    def wait() -> None:
+        # The launcher holds the other end of this pipe, which closes however it dies.
+        os.read(0, 1)
+        os._exit(1)
+
+    if _IS_WORKER in os.environ:
+        threading.Thread(target=wait, daemon=True).start()
+    return _IS_WORKER in os.environ

@@ -11,7 +11,7 @@ from tfzoo.data.formats.tables.predicting import read_like
 from tfzoo.data.problems.link import LinkData
 from tfzoo.errors import InputError
 from tfzoo.evaluation.links import recommendation_frame
-from tfzoo.training.stored_runs import data_of
+from tfzoo.training.stored_runs import data_of, stored_config
 from tfzoo.training.workdir import PathLike
 
 
@@ -33,7 +33,8 @@ def recommend(
         is as in training.
       data_dir: See `load_dataset`.
     """
-    model, recipe = serving.load_model(path), serving.read_manifest(path)["recipe"]
+    model = serving.load_model(path)
+    recipe = stored_config(path)
     if model.spec.task != "link":
         raise InputError(f"{path} is a model for a {model.spec.task} task, not for a link task.")
     trained_on = recipe["data"] if recipe and recipe["data"]["name"] == "tables" else {}

@@ -9,16 +9,17 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from ml_collections import ConfigDict
 
-from tfzoo import _versions, evaluation, serving, tasks
 from tfzoo import data as datasets
+from tfzoo import evaluation, serving, tasks
 from tfzoo._discovery import resolve
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 from tfzoo.evaluation import plots
 from tfzoo.evaluation.scoring import Scores
 from tfzoo.training import fitting, reporting, strategies
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden, plain
+from tfzoo.training.stored_splits import write_split
 from tfzoo.training.workdir import PathLike
 
 
@@ -32,23 +33,41 @@ def run(
 ) -> Scores:
     """Trains, scores and exports into `workdir`, or continues the run there. Returns the scores.
 
-    `strategy` is "auto", "mirrored" or "multi_worker". Only the chief gets the scores.
+    Args:
+      config: From `recipe` or `load_config`.
+      workdir: A local folder for this run alone.
+      seed: For the weights, dropout and shuffling.
+      data_dir: See `load_dataset`.
+      strategy: "auto", "mirrored" or "multi_worker". Of several workers, only the chief gets the
+        scores.
     """
-    folder, config = Path(workdir).expanduser(), overridden(config, {})
+    folder = local_path(workdir)
     cluster = strategies.join_cluster(strategy)
+    config = files.continued_config(folder, config)
+    earlier = files.earlier_run(folder)
     data = fitting.load_data(config, data_dir)
     print(data, flush=True)
     chosen = strategies.for_data(strategy, cluster, data)
     if chosen.num_replicas_in_sync > 1:
         print(f"Training on {chosen.num_replicas_in_sync} replicas, with a batch each.")
-    with chosen.scope():
-        model = fitting.build_model(config, data, seed)
-    record = {"config": plain(config), "seed": seed, "data_fingerprint": data.fingerprint()}
+    record = {
+        "config": plain(config),
+        "seed": seed,
+        "data_fingerprint": fitting.fingerprint(data, earlier),
+        "chosen_model": fitting.chosen_model(config, data, earlier),
+    }
     is_chief = strategies.is_chief(chosen)
-    with files.claimed(folder, record) if is_chief else contextlib.nullcontext():
-        if strategies.highest(chosen, is_chief and (folder / files.METRICS).exists()):
-            print(f"{folder} holds this run already, finished.")
-        else:
+    if earlier:
+        files.check_same(folder, record)
+    if strategies.highest(chosen, is_chief and _is_finished(folder)):
+        print(f"{folder} holds this run already, finished.")
+    else:
+        with chosen.scope():
+            model = fitting.build_model(config, data, seed, record["chosen_model"])
+        writes = (*files.RUN_FILES, *tasks.TASKS[data.spec.task].output_files)
+        with files.claimed(folder, record, writes) if is_chief else contextlib.nullcontext():
+            if is_chief:
+                write_split(data, folder / files.SPLIT)
             _train(config, data, model, folder, seed)
             if is_chief:
                 _finish(config, data, model, folder, seed)
@@ -62,6 +81,23 @@ def run(
         print(f"{part}: {reporting.describe(values)}{beside}")
     print(f"export: {serving.locate(folder)}")
     return scores
+
+
+def _is_finished(folder: Path) -> bool:
+    """A run whose export was lost or damaged is finished again, from its checkpoint."""
+    if not (folder / files.METRICS).exists():
+        return False
+    if problem := _export_problem(folder):
+        print(f"{problem} Exporting again from the checkpoint.", flush=True)
+    return not problem
+
+
+def _export_problem(folder: Path) -> str | None:
+    try:
+        serving.read_manifest(folder / files.EXPORT)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _train(
@@ -89,20 +125,19 @@ def _train(
     if saver.is_chief:
         epochs = len(saver.history)
         print(f"Keeping the best epoch on validation: {stopping.best_epoch + 1} of {epochs}.")
-        plots.learning_curves(saver.history).savefig(folder / "learning_curve.png")
+        plots.learning_curves(saver.history).savefig(folder / files.CURVE)
 
 
 def _finish(
     config: ConfigDict, data: datasets.Data, model: tasks.GraphModel, folder: Path, seed: int
 ) -> None:
-    tfgnn.write_schema(data.spec.schema, str(folder / "graph_schema.pbtxt"))
+    tfgnn.write_schema(data.spec.schema, str(folder / files.SCHEMA))
     if model.distribute_strategy.num_replicas_in_sync > 1:
         model = model.plain_copy()
     scores = evaluation.scores(data, model)
     write_outputs(data, model, folder)
     # A kill may have come after this run's export, or `tfzoo export` may have saved an early epoch.
-    exported = _versions.versions(folder / files.EXPORT)
-    if not exported or serving.read_manifest(exported[-1])["metrics"] != scores:
+    if _export_problem(folder) or serving.read_manifest(folder)["metrics"] != scores:
         serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
     serving.write_deployment(folder)
     if config.train.baseline and tasks.TASKS[data.spec.task].runs_without_edges:
@@ -131,10 +166,22 @@ def run_folds(
     data_dir: PathLike | None = None,
     strategy: str = "auto",
 ) -> Scores:
-    """A run for each of the data's splits, in `workdir/fold_<k>`. Returns the mean scores."""
+    """A run for each of the data's splits, in `workdir/fold_<k>`. Returns the mean scores.
+
+    Args:
+      config: As for `run`, without `data.fold`.
+      workdir: For these runs alone.
+      seed: Of each run.
+      data_dir: See `load_dataset`.
+      strategy: "auto" or "mirrored".
+    """
+    if config.data.get("fold"):
+        raise InputError(f"All folds are run, so data.fold={config.data.fold} cannot be obeyed.")
     if strategies.join_cluster(strategy):
         raise InputError("Several workers train one fold at a time: set data.fold.")
-    folder, folds = Path(workdir).expanduser(), fitting.load_data(config, data_dir).folds
+    folder = local_path(workdir)
+    config = files.continued_config(folder, config)
+    folds = fitting.load_data(config, data_dir).folds
     if folds < 2:
         raise InputError(f"{config.data.name} has one split, so there are no folds to run.")
     with files.claimed(folder, {"config": plain(config), "seed": seed, "folds": folds}):

@@ -17,15 +17,13 @@ from ml_collections import ConfigDict
 from tfzoo import data as datasets
 from tfzoo import tasks
 from tfzoo.data.formats.tables.writing import write_table
-from tfzoo.errors import InputError, check_at_least, check_choice, plain_message
+from tfzoo.errors import InputError, check_at_least, check_choice, local_path, plain_message
 from tfzoo.tasks import objectives
 from tfzoo.training import fitting, reporting
 from tfzoo.training import workdir as files
 from tfzoo.training.config import overridden, plain
 from tfzoo.training.space import Dimension, Space
 from tfzoo.training.workdir import PathLike
-
-_LOG = "trials.json"
 
 # A launcher sets these before TensorFlow starts, so one process cannot compare them.
 _PROCESS_KEYS = ("train.threads", "train.onednn")
@@ -67,17 +65,20 @@ def sweep(
       data_dir: See `load_dataset`.
     """
     check_at_least(1, trials=trials, runs=runs)
-    folder, points, config = Path(workdir).expanduser(), Space(space), overridden(config, {})
+    folder = local_path(workdir)
+    points = Space(space)
+    config = files.continued_config(folder, config)
     overridden(config, points.first())
     for key in set(_PROCESS_KEYS) & space.keys():
         raise InputError(f"{key} holds for a whole process, so a sweep cannot vary it.")
     judge = _Judge(runs, metric, seed, data_dir)
     record = {"config": plain(config), "space": points.to_json(), "runs": runs, "metric": metric}
-    record.update(seed=seed, data_fingerprint=judge.data(config, 0).fingerprint())
-    with files.claimed(folder, record):
-        log = files.read_json(folder / _LOG)
+    earlier = files.earlier_run(folder)
+    record.update(seed=seed, data_fingerprint=fitting.fingerprint(judge.data(config, 0), earlier))
+    with files.claimed(folder, record, (files.SEARCH_LOG, files.TRIALS)):
+        log = files.read_json(folder / files.SEARCH_LOG)
         # Only a search without one result gives way to a corrected command.
-        if not log or log["search"] != record:
+        if not log or (log["search"] != record and not earlier):
             log = {"format_version": files.FORMAT_VERSION, "search": record}
             log.update(trials=[], attempts=0)
         done = log["trials"]
@@ -85,7 +86,7 @@ def sweep(
             params = _proposal(points, done, trials, seed)
             if params is None:
                 break
-            files.write_json(folder / _LOG, {**log, "attempts": log["attempts"] + 1})
+            files.write_json(folder / files.SEARCH_LOG, {**log, "attempts": log["attempts"] + 1})
             repeated = next((trial for trial in done if trial["params"] == params), None)
             if log["attempts"] >= _ATTEMPTS:
                 outcome = _failure(f"The process ended in it {_ATTEMPTS} times.")
@@ -93,12 +94,12 @@ def sweep(
                 outcome = repeated or judge.outcome(config, points.overrides(params))
             done.append({**outcome, "params": params})
             log["attempts"] = 0
-            files.write_json(folder / _LOG, log)
+            files.write_json(folder / files.SEARCH_LOG, log)
             shown = outcome.get("error") or reporting.describe(outcome["validation"])
             print(f"trial {len(done)}/{trials} {points.overrides(params)}: {shown}", flush=True)
             _write_results(folder, config, points, done)
         if all(trial["score"] is None for trial in done):
-            (folder / _LOG).unlink()
+            (folder / files.SEARCH_LOG).unlink()
             raise InputError(f"Every trial failed. The first: {done[0]['error']}")
         return _write_results(folder, config, points, done)
 

@@ -3,7 +3,9 @@
 import abc
 import contextlib
 import hashlib
+import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,7 +28,8 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
 
     Stored graphs hold their labels and splits as features; loaders take those out. Each set of
     raw files is prepared in a folder named after their digest, so a changed file is never
-    answered from the cache. A changed `read` is, until you raise `VERSION`.
+    answered from the cache. A changed `read` is, until you raise `VERSION`. Making a builder
+    prepares its data, unless the cache holds it whole.
 
     Args:
       dataset: The name of one set, for builders that read several.
@@ -39,8 +42,21 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
     def __init__(self, dataset: str, raw_dir: str | os.PathLike[str] | None = None) -> None:
         self.dataset = dataset
         self.paths = {key: self.locate(file, raw_dir) for key, file in self.files().items()}
-        self._folder = cache_dir() / "prepared" / f"{dataset}-{_digest(self.paths.values())}"
-        super().__init__(data_dir=self._folder)
+        folder = cache_dir() / "prepared" / f"{dataset}-{_digest(self.paths.values())}"
+        prepared = folder / self.name / str(self.VERSION)
+        with contextlib.ExitStack() as stack:
+            # Reading takes no lock, so a cache may be read-only.
+            if not (is_whole := _is_whole(prepared)):
+                stack.enter_context(filelock.FileLock(folder / "lock"))
+                is_whole = _is_whole(prepared)
+            if not is_whole:
+                shutil.rmtree(prepared, ignore_errors=True)
+            super().__init__(data_dir=folder)
+            if not is_whole:
+                tfds.disable_progress_bar()
+                stack.enter_context(contextlib.redirect_stdout(None))
+                offline = tfds.download.DownloadConfig(try_download_gcs=False)
+                self.download_and_prepare(download_config=offline)
 
     @abc.abstractmethod
     def files(self) -> Mapping[str, RawFile]:
@@ -60,13 +76,7 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
         return tfgnn.parse_schema(self.info.metadata["schema"])
 
     def load(self) -> tfgnn.GraphTensor:
-        """Prepares the data if need be, and returns what `read` gave."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        tfds.disable_progress_bar()
-        with filelock.FileLock(self._folder / "lock"), contextlib.redirect_stdout(None):
-            self.download_and_prepare(
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-            )
+        """What `read` gave."""
         files = [str(path) for path in self.info.splits["graphs"].filepaths]
         (records,) = tf.data.TFRecordDataset(files).batch(self.info.splits["graphs"].num_examples)
         stored = tf.io.parse_example(records, _RECORD)
@@ -99,6 +109,18 @@ class GraphBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
         spec = tfgnn.create_graph_spec_from_schema_pb(self.schema)
         stored = super()._as_dataset(*args, **kwargs)
         return stored.map(lambda e: {**e, "graph": tfgnn.parse_single_example(spec, e["graph"])})
+
+
+def _is_whole(prepared: Path) -> bool:
+    """Whether prepared data is there and undamaged. Each record carries a checksum."""
+    try:
+        names = ("dataset_info", "features", "metadata")
+        info, *_ = (json.loads((prepared / f"{name}.json").read_bytes()) for name in names)
+        records = tf.data.TFRecordDataset([str(file) for file in prepared.glob("*.tfrecord*")])
+        count = sum(len(batch) for batch in records.batch(4096))
+    except (OSError, ValueError, tf.errors.OpError):
+        return False
+    return count == sum(int(length) for length in info["splits"][0]["shardLengths"])
 
 
 _RECORD = {"id": tf.io.FixedLenFeature([], tf.int64), "graph": tf.io.FixedLenFeature([], tf.string)}

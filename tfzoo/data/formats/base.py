@@ -40,6 +40,7 @@ class Format:
       prediction_flags: For the predictor alone.
       defaults: The "data", "model" and "train" sections that `tfzoo train` starts from.
       path_argument: What the reader calls its input.
+      format_1_defaults: The `defaults` of stored format 1, if they were others.
       format_1_options: Those that make the reader encode as it did for runs of stored format 1.
 
     Example:
@@ -56,6 +57,7 @@ class Format:
     prediction_flags: tuple[Flag, ...] = ()
     defaults: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
     path_argument: str = "path"
+    format_1_defaults: Mapping[str, Mapping[str, Any]] | None = None
     format_1_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 

@@ -124,4 +124,5 @@ TASKS["forecast"] = Task(
     scores="tfzoo.evaluation.forecasts:scores",
     baselines="tfzoo.evaluation.forecasts:baselines",
     outputs="tfzoo.evaluation.forecasts:outputs",
+    output_files=("horizons.csv", "forecast.png"),
 )

@@ -152,4 +152,5 @@ TASKS["link"] = Task(
     scores="tfzoo.evaluation.links:scores",
     baselines="tfzoo.evaluation.links:baselines",
     outputs="tfzoo.evaluation.links:outputs",
+    output_files=("embeddings.parquet", "target_embeddings.parquet"),
 )

@@ -67,4 +67,5 @@ TASKS["unsupervised"] = Task(
     scores="tfzoo.evaluation.embeddings:scores",
     baselines="tfzoo.evaluation.embeddings:baselines",
     outputs="tfzoo.evaluation.embeddings:outputs",
+    output_files=("embeddings.parquet",),
 )
