@@ -6,7 +6,7 @@ from tests.problems.nodes import communities, seed_row
 from tfzoo.data.problems.completion import triple_data
 from tfzoo.data.problems.heterogeneous import heterogeneous_data
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
-from tfzoo.graphs.triples import asking
+from tfzoo.graphs.triples import with_questions
 
 
 def library(papers=30, seed=0):
@@ -66,7 +66,7 @@ PROBLEMS = {
     "completion": Problem(
         lambda: triple_data([facts()]),
         {"rgcn": {**_SMALL, "negatives": 4}},
-        request=lambda data: asking(data.graph, [3, 0, 3], [0, 5, 7]),
-        row=lambda data: asking(data.graph, [2], [1]),
+        request=lambda data: with_questions(data.graph, [3, 0, 3], [0, 5, 7]),
+        row=lambda data: with_questions(data.graph, [2], [1]),
     ),
 }

@@ -14,7 +14,7 @@ from tests.serving.loading import Refused, serve
 from tests.support import assert_close, launch
 from tfzoo import graphs
 from tfzoo.data.problems import completion
-from tfzoo.graphs.triples import asking
+from tfzoo.graphs.triples import with_questions
 from tfzoo.tasks.ranking import filtered_ranks
 
 
@@ -38,7 +38,7 @@ def test_metrics_cover_heads_and_tails_in_steps_of_bounded_size(data, monkeypatc
     model, true = tfzoo.create_model("rgcn", data, units=4), set(map(tuple, data.labels))
     ranks = []
     for h, r, t in data.labels[data.split.test]:
-        tails, heads = model(asking(data.graph, [h, t], [r, r + 5])).numpy()
+        tails, heads = model(with_questions(data.graph, [h, t], [r, r + 5])).numpy()
         ranks.append(1 + sum(tails[e] > tails[t] and (h, r, e) not in true for e in range(12)))
         ranks.append(1 + sum(heads[e] > heads[h] and (e, r, t) not in true for e in range(12)))
     monkeypatch.setattr(completion, "SCORES_PER_STEP", 80)
@@ -62,7 +62,7 @@ def test_decoders_equal_their_formulas(data, decoder, inverse_relations):
     tails = (x[3] * r[1] * x.conj()).sum(1)
     heads = (x[3] * r[6] * x.conj() if inverse_relations else x * r[1] * x[3].conj()).sum(1)
     expected = np.real([tails, heads]) + np.outer([1, 6], np.arange(12) == 3)
-    assert_close(model(asking(data.graph, [3, 3], [1, 6])), expected)
+    assert_close(model(with_questions(data.graph, [3, 3], [1, 6])), expected)
 
 
 def test_no_triple_is_an_edge_or_a_known_answer_while_it_is_asked_for(data):
@@ -88,7 +88,10 @@ def test_columns_follow_the_ids_in_any_graph(data):
     part = graphs.heterogeneous_graph(
         nodes, {"edges": ("nodes", none, "nodes", none, {"relation": none})}
     )
-    (scores,), (whole,) = model(asking(part, [0], [0])).numpy(), model(asking(data.graph, [7], [4]))
+    (scores,), (whole,) = (
+        model(with_questions(part, [0], [0])).numpy(),
+        model(with_questions(data.graph, [7], [4])),
+    )
     assert_close(scores[[2, 7]], whole.numpy()[[2, 7]])
     assert (np.delete(scores, [2, 7]) < -1e20).all()
 

@@ -39,10 +39,11 @@ class Details(TypedDict, total=False):
     smiles: Molecules
     # Edge and link tasks.
     relation: PairRelation
-    # Typed edges: each edge set's relations, those that occur, and the training triples, packed.
+    # Typed edges: each edge set's relations, those that occur, and the triples, packed.
     relations: Mapping[str, Sequence[str]]
     occurring: Mapping[str, Any]
     triples: str
+    held_out: str
     # Forecasts: steps read and scored, the clock, the sensors' edges, and how files were read.
     steps: int
     scored_steps: int

@@ -26,7 +26,7 @@ def positions(values: tf.Tensor, known: Sequence[str] | tf.Tensor, what: str) ->
     return ops.checked(index, tf.size(unknown) == 0, f"The model knows no such {what}:", unknown)
 
 
-@transform("one_hot_ids")
+@transform("one_hot_ids", hops=0)
 def one_hot_ids(
     graph: tfgnn.GraphTensor, node_set: str, ids: Sequence[str] | int, feature: str = ID
 ) -> tfgnn.GraphTensor:

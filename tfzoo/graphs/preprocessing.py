@@ -23,20 +23,33 @@ class Transform:
       function: `(graph, **JSON options) -> graph`, without trainable weights. It must treat
         merged graphs as it would each alone.
       host_only: Why TensorFlow ops cannot do it, if so; an export then cannot hold it.
+      hops: How far from a node it reads the raw graph: 0 for the node or edge itself, 1 for its
+        edges and its neighbours' raw features. None if there is no such limit, if it adds nodes,
+        or if it reads at other nodes what an earlier step made of their edges. A model with such
+        a step is always given the whole graph, where a neighbourhood would be faster.
     """
 
     function: Callable[..., tfgnn.GraphTensor]
     host_only: str | None = None
+    hops: int | None = None
 
 
 TRANSFORMS: dict[str, Transform] = {}
 
 
-def transform(name: str, *, host_only: str | None = None) -> Callable[[Function], Function]:
-    """Registers a step under `name`, which exports store."""
+def transform(
+    name: str, *, host_only: str | None = None, hops: int | None = None
+) -> Callable[[Function], Function]:
+    """Registers a step.
+
+    Args:
+      name: What exports store.
+      host_only: See `Transform`.
+      hops: See `Transform`.
+    """
 
     def register(function: Function) -> Function:
-        TRANSFORMS[name] = Transform(function, host_only)
+        TRANSFORMS[name] = Transform(function, host_only, hops)
         return function
 
     return register

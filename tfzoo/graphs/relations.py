@@ -26,7 +26,7 @@ def unreversed(names: Iterable[str]) -> list[str]:
     return sorted(set(names) - set(map(reverse_name, names)))
 
 
-@transform("reverse_edges")
+@transform("reverse_edges", hops=0)
 def with_reverse_edges(
     graph: tfgnn.GraphTensor, edge_sets: Sequence[str] | None = None
 ) -> tfgnn.GraphTensor:

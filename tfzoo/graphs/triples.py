@@ -25,12 +25,19 @@ from tfzoo.graphs.spec import DataSpec, Target
 TASK = "completion"
 QUESTIONS = "questions"
 # The readout keys.
-ENTITY, QUESTION = "entity", "question"
+ENTITY = "entity"
+QUESTION = "question"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class KnowledgeGraph:
-    """Names, and `[triples, 3]` numbers into them: head, relation, tail."""
+    """Triples as numbers into lists of names.
+
+    Args:
+      entities: Their names.
+      relations: Their names.
+      triples: `[triples, 3]`: head, relation, tail.
+    """
 
     entities: Sequence[str]
     relations: Sequence[str]
@@ -45,8 +52,13 @@ class KnowledgeGraph:
         }
         return heterogeneous_graph(nodes, {EDGES: (NODES, head, NODES, tail, {RELATION: relation})})
 
-    def spec(self, credit: str = "") -> DataSpec:
-        """The completion task. It holds the triples, so that an export needs no other data."""
+    def spec(self, credit: str = "", held_out: np.ndarray | None = None) -> DataSpec:
+        """The completion task. It holds the triples, so that an export needs no other data.
+
+        Args:
+          credit: Whom the data is from.
+          held_out: `[triples, 3]` further facts. Only `known_answers` reads them.
+        """
         spec = DataSpec.from_schema(
             self.graph().spec,
             NODES,
@@ -56,16 +68,26 @@ class KnowledgeGraph:
             reverse_edges=True,
         )
         details: Details = {**spec.details, "triples": pack(self.triples)}
+        if held_out is not None:
+            details["held_out"] = pack(held_out)
         return dataclasses.replace(spec, task=TASK, details=details, credit=credit)
 
     @classmethod
     def from_spec(cls, spec: DataSpec) -> "KnowledgeGraph":
-        """The inverse of `spec`."""
+        """The training triples.
+
+        Args:
+          spec: Of a completion task.
+        """
         triples = unpack(spec.details["triples"])
         return cls(spec.target.names, spec.details["relations"][EDGES], triples.reshape(-1, 3))
 
     def questions(self, triples: np.ndarray) -> np.ndarray:
-        """`[triples, 2, 3]`: the entity, question and answer for each tail, and for each head."""
+        """`[triples, 2, 3]`: the entity, question and answer for each tail, and for each head.
+
+        Args:
+          triples: `[triples, 3]` numbers.
+        """
         return np.stack([triples, triples[:, ::-1] + [0, len(self.relations), 0]], axis=1)
 
     def answers(self) -> "Answers":
@@ -80,13 +102,23 @@ class KnowledgeGraph:
 
 @dataclasses.dataclass(frozen=True)
 class Answers:
-    """A list of entities for each sorted key. The last key matches nothing, and has none."""
+    """A list of entities for each sorted key. The last key matches nothing, and has none.
+
+    Args:
+      keys: `[keys]`, each made of an entity and a question.
+      lists: `[keys, (answers)]`.
+    """
 
     keys: tf.Tensor
     lists: tf.RaggedTensor
 
     def to(self, entity: Any, question: Any) -> tf.RaggedTensor:
-        """The known answers to each question."""
+        """The known answers to each question.
+
+        Args:
+          entity: `[questions]` numbers.
+          question: `[questions]` numbers.
+        """
         key = _key(tf.cast(entity, tf.int64), tf.cast(question, tf.int64))
         row = tf.searchsorted(self.keys, key)
         return tf.gather(
@@ -94,10 +126,28 @@ class Answers:
         )
 
 
+def known_answers(spec: DataSpec) -> Answers:
+    """What is no new answer: every fact of the data, whether it was trained on or held out.
+
+    Args:
+      spec: Of a completion task.
+    """
+    known = KnowledgeGraph.from_spec(spec)
+    packed = [spec.details["triples"], spec.details.get("held_out")]
+    facts = np.concatenate([unpack(part) for part in packed if part]).reshape(-1, 3)
+    return dataclasses.replace(known, triples=facts).answers()
+
+
 def _key(entity: Any, question: Any) -> Any:
     return entity * 2**31 + question
 
 
-def asking(graph: tfgnn.GraphTensor, entity: Any, question: Any) -> tfgnn.GraphTensor:
-    """The graph with a row to predict for each of these questions."""
+def with_questions(graph: tfgnn.GraphTensor, entity: Any, question: Any) -> tfgnn.GraphTensor:
+    """The graph with a row to predict for each of these questions.
+
+    Args:
+      graph: From `KnowledgeGraph.graph`.
+      entity: `[questions]` numbers of the entities that are given.
+      question: `[questions]`: `r` for the tails of relation `r`, and `R + r` for its heads.
+    """
     return with_readout(graph, {ENTITY: (NODES, entity), QUESTION: (QUESTIONS, question)})

@@ -5,7 +5,8 @@ from tfzoo.serving.deployment import write_deployment
 from tfzoo.serving.exporting import export
 from tfzoo.serving.predicting import predict
 from tfzoo.serving.predictor import LocalPredictor, Predictor
+from tfzoo.serving.privacy import contents
 from tfzoo.serving.request import Request
 from tfzoo.serving.signatures import requests
-from tfzoo.serving.stored import load_model, locate, read_manifest
+from tfzoo.serving.stored import check_export, load_model, locate, read_manifest
 from tfzoo.serving.transferring import for_pretrained, table_options, transfer

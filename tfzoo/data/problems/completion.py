@@ -13,7 +13,7 @@ from tfzoo import graphs
 from tfzoo.data.base import Data
 from tfzoo.data.splits import Split, random_split
 from tfzoo.errors import InputError
-from tfzoo.graphs.triples import Answers, KnowledgeGraph, asking
+from tfzoo.graphs.triples import Answers, KnowledgeGraph, with_questions
 
 # How many scores one step of ranking may hold, which bounds its memory.
 SCORES_PER_STEP = 2**23
@@ -70,7 +70,7 @@ class TripleData(Data):
             if answers:
                 others = answers.to(entity, question).to_tensor(-1)
                 labels = tf.concat([labels, tf.where(others == labels, -1, others)], axis=1)
-            return asking(shown, entity, question), labels, tf.ones_like(answer, tf.float32)
+            return with_questions(shown, entity, question), labels, tf.ones_like(answer, tf.float32)
 
         numbers = tf.data.Dataset.range(len(rows), output_type=tf.int32)
         if training:
@@ -81,6 +81,13 @@ class TripleData(Data):
         return graphs.lean(
             numbers.batch(size).map(tf.autograph.experimental.do_not_convert(example))
         )
+
+    def fingerprint(self) -> str:
+        # `labels` hold these too, and runs of format 1 were started without them.
+        details = self.spec.details.copy()
+        details.pop("held_out", None)
+        spec = dataclasses.replace(self.spec, details=details)
+        return Data.fingerprint(dataclasses.replace(self, spec=spec))
 
     def for_model(self, spec: graphs.DataSpec) -> Data:
         data = super().for_model(spec)
@@ -114,7 +121,7 @@ def triple_data(parts: Sequence[np.ndarray], *, seed: int = 0, credit: str = "")
         split = Split.from_numbers(np.repeat(range(3), [len(part) for part in parts])[first])
     known = KnowledgeGraph(list(entities), list(relations), triples[split.train])
     return TripleData(
-        spec=known.spec(credit),
+        spec=known.spec(credit, held_out=np.delete(triples, split.train, axis=0)),
         graph=known.graph(),
         labels=triples,
         split=split,

@@ -20,6 +20,11 @@ MEMORY_BYTES = 2**32
 
 
 def layer_by_layer(model: tf.keras.Model, index: GraphIndex) -> np.ndarray:
+    """What a node task's `model.predict` gives for all nodes, from `final_states`."""
+    return np.asarray(model.head.objective.outputs(final_states(model, index)))
+
+
+def final_states(model: tf.keras.Model, index: GraphIndex) -> np.ndarray:
     """Computes each convolution for all nodes, a block of receivers at a time, before the next.
 
     Only two layers' states exist at once, and no block grows with the graph.
@@ -35,7 +40,7 @@ def layer_by_layer(model: tf.keras.Model, index: GraphIndex) -> np.ndarray:
     for group in groups:
         carried = _all_nodes(group, index, carried, model.compute_dtype)
     assert carried
-    return np.asarray(model.head.objective.outputs(carried[tfgnn.HIDDEN_STATE]))
+    return carried[tfgnn.HIDDEN_STATE]
 
 
 def _all_nodes(

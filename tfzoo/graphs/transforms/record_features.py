@@ -12,7 +12,7 @@ from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.structure import edge_set, ordinary, with_sets
 
 
-@transform("flip_edges")
+@transform("flip_edges", hops=0)
 def flip_edges(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     """Turns each edge round. TF-GNN's sampler points them away from the seed."""
     flipped = {}
@@ -25,7 +25,7 @@ def flip_edges(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     return with_sets(graph, edge_sets=flipped)
 
 
-@transform("as_columns")
+@transform("as_columns", hops=0)
 def as_columns(
     graph: tfgnn.GraphTensor, kinds: Mapping[str, Mapping[str, str]]
 ) -> tfgnn.GraphTensor:
@@ -52,7 +52,7 @@ def as_columns(
     )
 
 
-@transform("one_hot_codes")
+@transform("one_hot_codes", hops=0)
 def one_hot_codes(
     graph: tfgnn.GraphTensor, sizes: Mapping[str, Sequence[int]]
 ) -> tfgnn.GraphTensor:

@@ -79,7 +79,7 @@ class RelationalConv(TypedConv):
     ) -> tf.Tensor:
         parts = [graphs.adjacency(graph, name) for name in route.edge_sets]
         sets = [graph.edge_sets[name] for name in route.edge_sets]
-        weights = [graphs.edge_weight(edges, conv.edge_weight_feature) for edges in sets]
+        weights = [_gated_weight(edges, conv.edge_weight_feature) for edges in sets]
         numbers = [typed.relation_numbers(edges) for edges in sets]
         adjacency, relation, weight = parts[0], numbers[0], weights[0]
         if len(parts) > 1:
@@ -99,6 +99,14 @@ class RelationalConv(TypedConv):
             relation=relation,
         )
         return conv.apply(inputs, training)
+
+
+def _gated_weight(edges: tfgnn.EdgeSet, feature: str | None) -> tf.Tensor | None:
+    weight = graphs.edge_weight(edges, feature)
+    gate = edges.features.get(graphs.GATE)
+    if gate is None:
+        return weight
+    return gate if weight is None else weight * tf.cast(gate, weight.dtype)
 
 
 @ops.per_trace

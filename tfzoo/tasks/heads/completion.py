@@ -90,7 +90,7 @@ class CompletionHead(Head):
         nodes = graph.node_sets[self.spec.node_set]
         entity, asked = (graphs.readout_nodes(graph, key) for key in self.readout_keys)
         if entity is None or asked is None:
-            raise InputError("This model needs questions: see tfzoo.graphs.triples.asking.")
+            raise InputError("This model needs questions: see tfzoo.graphs.triples.with_questions.")
         x = tf.cast(nodes[tfgnn.HIDDEN_STATE], tf.float32)
         question = tf.gather(graph.node_sets[QUESTIONS][RELATION], asked)
         question = ops.in_range(question, 2 * self.relations, "A question")
@@ -179,7 +179,7 @@ class _Served:
 
     def __init__(self, head: CompletionHead, model: tf.keras.Model) -> None:
         known = triples.KnowledgeGraph.from_spec(head.spec)
-        self.head, self.answers = head, known.answers()
+        self.head, self.answers = head, triples.known_answers(head.spec)
         self.x = model.encode(known.graph()).node_sets[graphs.NODES][tfgnn.HIDDEN_STATE]
         self.entities, self.relations = map(tf.constant, (known.entities, known.relations))
 
@@ -193,7 +193,7 @@ class _Served:
         return found
 
     def best(self, given: str, tensors: Tensors) -> Tensors:
-        """The `k` likeliest answers that are not among the training triples."""
+        """The `k` likeliest answers that are not among the data's triples."""
         entity, question = self._numbers(tensors, given, "relations")
         question += self.head.relations * (given == "tails")
         most = max(MAX_SCORES // self.head.entities, 1)

@@ -145,13 +145,13 @@ def predict_triples(
     if spec.task != triples.TASK:
         raise InputError(f"This model has a {spec.task} task, and answers no triples.")
     known, table = triples.KnowledgeGraph.from_spec(spec), read_triples(path, columns, header)
-    numbers, graph, answers = _numbers(table, known), known.graph(), known.answers()
+    numbers, graph, answers = _numbers(table, known), known.graph(), triples.known_answers(spec)
     questions = known.questions(numbers).reshape(-1, 3)
     asked = np.flatnonzero(questions[:, 0] >= 0)
     found, step = [], max(SCORES_PER_STEP // len(known.entities), 1)
     for chunk in np.split(asked, range(step, len(asked), step)):
         entity, question, given = questions[chunk].T
-        logits = answer(triples.asking(graph, entity, question))["logits"]
+        logits = answer(triples.with_questions(graph, entity, question))["logits"]
         seen = answers.to(entity, question).to_list()
         for at, scores, old, one in zip(chunk, logits, seen, given, strict=True):
             for rank, choice in enumerate(_best(scores, old, top), 1) if one < 0 else [(None, one)]:
