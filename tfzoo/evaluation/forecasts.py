@@ -12,33 +12,18 @@ from tfzoo.data.problems.forecast.scaling import last_values
 from tfzoo.data.problems.forecast.series import YEAR, Timeline
 from tfzoo.evaluation import plots
 from tfzoo.evaluation.scoring import Scores
+from tfzoo.tasks.heads.forecast import error_totals, pooled_errors
 
 MODEL = "model"
 # How many numbers the forecasts of one chunk of windows may hold while they are scored.
 _CHUNK = 1 << 20
 
 
-class Errors:
-    """Adds up the errors of `[windows, horizon, sensors]` forecasts, where the truth is known."""
-
-    def __init__(self, horizon: int) -> None:
-        self._totals = np.zeros((5, horizon))
-
-    def add(self, forecast: np.ndarray, truth: np.ndarray) -> None:
-        """`truth` is NaN where unknown."""
-        is_known = ~np.isnan(truth)
-        error = np.where(is_known, abs(forecast - truth), 0).astype(np.float64)
-        is_ratio = is_known & (truth != 0)
-        percent = 100 * error / np.where(is_ratio, abs(truth), np.inf)
-        self._totals += [t.sum((0, 2)) for t in (is_known, error, error**2, is_ratio, percent)]
-
-    def over(self, steps: slice) -> dict[str, float]:
-        """RMSE, MAE and MAPE (in percent, without true zeros), pooled over these steps."""
-        count, absolute, squared, ratios, percent = self._totals[:, steps].sum(axis=1).tolist()
-        if not count:
-            return {}
-        scores = {"rmse": (squared / count) ** 0.5, "mae": absolute / count}
-        return {**scores, "mape": percent / ratios} if ratios else scores
+def _pooled(totals: np.ndarray, steps: slice) -> dict[str, float]:
+    """The errors over these steps, less those that no reading counts towards."""
+    count, *_, ratios, _ = totals[:, steps].sum(axis=1)
+    found = pooled_errors(totals[:, steps]) if count else {}
+    return {name: float(value) for name, value in found.items() if ratios or name != "mape"}
 
 
 def historical_averages(
@@ -55,7 +40,7 @@ def historical_averages(
     return np.where(np.isnan(averages), np.array(mean, np.float32), averages)
 
 
-def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict[str, Errors]:
+def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict[str, np.ndarray]:
     """Those of the "model", if there is one, and of the baselines on the same windows."""
     known, rows = data.windowing, getattr(data.split, part)
     horizon, ahead = len(known.carry), np.arange(len(known.carry))
@@ -68,7 +53,7 @@ def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict
         known.mean,
     )
     names = [MODEL] * (model is not None) + ["last value", "historical average"]
-    result, size = {name: Errors(horizon) for name in names}, data.batch_size or 1
+    result, size = {name: np.zeros((5, horizon)) for name in names}, data.batch_size or 1
     batches = iter(data.examples(rows) if part == "train" else getattr(data, part))
     count = max(_CHUNK // (size * horizon * len(known.mean)), 1)
     for start in range(0, len(rows), count * size):
@@ -76,16 +61,17 @@ def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict
         forecasts = [last[chunk - 1, None], usual[chunk[:, None] + ahead]]
         if model is not None:
             forecasts.insert(0, model.predict([next(batches) for _ in chunk[::size]]))
-        truth = data.targets(chunk).numpy()
+        truth = data.targets(chunk)
+        is_known = tf.cast(~tf.math.is_nan(truth), tf.float32)
         for errors, forecast in zip(result.values(), forecasts, strict=True):
-            errors.add(forecast, truth)
+            errors += error_totals(truth, tf.constant(forecast, tf.float32), is_known).numpy()
     return result
 
 
 def by_horizon(data: ForecastData, model: tf.keras.Model, part: str = "test") -> pd.DataFrame:
     """RMSE, MAE and MAPE at each step ahead, for the model and the two baselines."""
     return pd.DataFrame(
-        {"forecast": name, "step": step + 1, **errors.over(slice(step, step + 1))}
+        {"forecast": name, "step": step + 1, **_pooled(errors, slice(step, step + 1))}
         for name, errors in _errors(data, model, part).items()
         for step in range(len(data.windowing.carry))
     )
@@ -100,18 +86,18 @@ def _scores(data: ForecastData, model: tf.keras.Model, part: str) -> dict[str, f
     """Pooled over the scored steps, then at three single steps, then the baselines' RMSE."""
     errors, pooled = _errors(data, model, part), slice(data.spec.details["scored_steps"])
     own, horizon = errors.pop(MODEL), len(data.windowing.carry)
-    scores = own.over(pooled)
+    scores = _pooled(own, pooled)
     for step in sorted({horizon // 4, horizon // 2, horizon} - {0}) if horizon > 1 else ():
-        scores.update({f"{k}_at_{step}": v for k, v in own.over(slice(step - 1, step)).items()})
+        scores.update({f"{k}_at_{step}": v for k, v in _pooled(own, slice(step - 1, step)).items()})
     for name, baseline in errors.items():
-        scores[f"{name.replace(' ', '_')}_rmse"] = baseline.over(pooled)["rmse"]
+        scores[f"{name.replace(' ', '_')}_rmse"] = _pooled(baseline, pooled)["rmse"]
     return scores
 
 
 def baselines(data: ForecastData, part: str) -> Scores:
     """The last value, and the historical average."""
     pooled = slice(data.spec.details["scored_steps"])
-    return {name: errors.over(pooled) for name, errors in _errors(data, None, part).items()}
+    return {name: _pooled(errors, pooled) for name, errors in _errors(data, None, part).items()}
 
 
 def outputs(data: ForecastData, model: tf.keras.Model) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from tfzoo.errors import InputError
 from tfzoo.graphs.features import from_sparse_matrix
 from tfzoo.graphs.names import EDGES, NODES, WEIGHT
 from tfzoo.graphs.structure import edge_set
+from tfzoo.ops.keys import edge_keys
 
 
 def graph(
@@ -87,7 +88,7 @@ def distinct_edges(
     """Each edge once, in both directions if `undirected`, and in the order that is fastest."""
     if undirected:
         source, target = np.concatenate([source, target]), np.concatenate([target, source])
-    keys = np.sort(target.astype(np.int64) << 32 | source.astype(np.int64))
+    keys = np.sort(edge_keys(source, target))
     keys = keys[np.diff(keys, prepend=-1) != 0]
     return (keys & 0xFFFFFFFF).astype(np.int32), (keys >> 32).astype(np.int32)
 

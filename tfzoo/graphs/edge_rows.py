@@ -9,7 +9,7 @@ from tfzoo.graphs.names import READOUT
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import readout_nodes, with_readout, without_virtual
 from tfzoo.graphs.structure import ends
-from tfzoo.graphs.transforms.paths import edge_keys
+from tfzoo.ops.keys import edge_keys
 
 # The readout keys of a pair of nodes.
 SOURCE, TARGET = "source", "target"

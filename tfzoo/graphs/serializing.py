@@ -1,12 +1,15 @@
 """Merged graphs as one TF-GNN example each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo.graphs.batching import GraphCollection
+
+_LISTS = {"f": "float_list", "O": "bytes_list", "S": "bytes_list"}
 
 
 def serialized_components(merged: tfgnn.GraphTensor) -> Iterator[bytes]:
@@ -33,11 +36,16 @@ def serialized_components(merged: tfgnn.GraphTensor) -> Iterator[bytes]:
         columns.update({prefix + k: np.split(x, sizes.cumsum()[:-1]) for k, x in fields.items()})
         if piece is not merged.context:
             columns[f"{prefix}#size"] = list(sizes[:, None])
-    for number in range(count):
+    yield from serialized_rows(columns)
+
+
+def serialized_rows(columns: Mapping[str, Iterable[Any]]) -> Iterator[bytes]:
+    """A `tf.Example` for each row of these columns, whose cells are arrays or single values."""
+    for row in zip(*columns.values(), strict=True):
         example = tf.train.Example()
-        for key, parts in columns.items():
-            values = parts[number].ravel()
+        for key, cell in zip(columns, row, strict=True):
+            values = np.ravel(cell)
             values = values.astype(np.int64) if values.dtype == bool else values
-            kind = {"f": "float_list", "O": "bytes_list"}.get(values.dtype.kind, "int64_list")
+            kind = _LISTS.get(values.dtype.kind, "int64_list")
             getattr(example.features.feature[key], kind).value.extend(values.tolist())
         yield example.SerializeToString()

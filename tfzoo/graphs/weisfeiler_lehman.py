@@ -9,6 +9,7 @@ from tfzoo import ops
 from tfzoo.errors import check_at_least
 from tfzoo.graphs.features import has_states, states
 from tfzoo.graphs.structure import only_sets
+from tfzoo.ops.keys import edge_keys
 
 
 def wl_colors(
@@ -100,7 +101,7 @@ def _as_ordered_bits(x: np.ndarray) -> np.ndarray:
 
 def _refined(colors: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """One round. Nodes of one degree have signatures of one length, which make a table."""
-    received = np.sort(target.astype(np.int64) << 32 | colors[source]).astype(np.uint32)
+    received = np.sort(edge_keys(colors[source], target)).astype(np.uint32)
     degree = np.bincount(target, minlength=len(colors))
     first_edge, by_degree = degree.cumsum() - degree, np.argsort(degree, kind="stable")
     degrees, starts = np.unique(degree[by_degree], return_index=True)

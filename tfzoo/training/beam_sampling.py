@@ -2,12 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import apache_beam as beam
-import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -22,9 +20,8 @@ from tfzoo.data.formats.records import presampled
 from tfzoo.data.sampling.index import GraphIndex
 from tfzoo.data.splits import PARTS
 from tfzoo.errors import InputError, check_at_least, local_path
+from tfzoo.graphs.serializing import serialized_rows
 from tfzoo.training.workdir import PathLike
-
-_CHUNK_ROWS = 2**17
 
 
 def write_samples(
@@ -120,27 +117,9 @@ def _write_unigraph(data: Data, folder: Path) -> tfgnn.GraphSchema:
     }
     for name, columns in tables.items():
         with tf.io.TFRecordWriter(str(folder / f"{name}.tfrecord")) as records:
-            for example in _examples(columns):
-                records.write(example.SerializeToString())
+            for example in serialized_rows({key: x.numpy() for key, x in columns.items()}):
+                records.write(example)
     schema = graphs.schema_of(graph.replace_features(context={}, node_sets={node_set: on_nodes}))
     schema.node_sets[node_set].metadata.filename = "nodes.tfrecord"
     schema.edge_sets[edge_set].metadata.filename = "edges.tfrecord"
     return schema
-
-
-def _examples(columns: Mapping[str, Any]) -> Iterator[tf.train.Example]:
-    kinds = {
-        name: "bytes_list"
-        if v.dtype == tf.string
-        else "float_list"
-        if v.dtype.is_floating
-        else "int64_list"
-        for name, v in columns.items()
-    }
-    for start in range(0, next(iter(columns.values())).shape[0], _CHUNK_ROWS):
-        chunk = [values[start : start + _CHUNK_ROWS].numpy() for values in columns.values()]
-        for row in zip(*chunk, strict=True):
-            example = tf.train.Example()
-            for (name, kind), value in zip(kinds.items(), row, strict=True):
-                getattr(example.features.feature[name], kind).value.extend(np.ravel(value).tolist())
-            yield example

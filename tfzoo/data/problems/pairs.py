@@ -12,6 +12,7 @@ from tfzoo import graphs
 from tfzoo.data.base import Data
 from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.graphs import Target
+from tfzoo.ops.keys import edge_keys
 from tfzoo.tasks.heads.pairs import Relation
 
 _BOTH_WAYS = {"name": "undirected"}
@@ -25,10 +26,10 @@ def edge_pairs(graph: tfgnn.GraphTensor, edge_set: str) -> np.ndarray:
 
 def pair_keys(pairs: np.ndarray, unordered: bool = False) -> np.ndarray:
     """One number for each pair; the same either way round if `unordered`."""
-    first, second = pairs.astype(np.int64).T
+    first, second = pairs.T
     if unordered:
         first, second = np.minimum(first, second), np.maximum(first, second)
-    return first << 32 | second
+    return edge_keys(second, first)
 
 
 def pair_groups(relation: Relation, pairs: np.ndarray) -> np.ndarray:

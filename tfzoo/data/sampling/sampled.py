@@ -23,6 +23,7 @@ from tfzoo.data.sampling.inference import layer_by_layer
 from tfzoo.data.sampling.options import Sampler
 from tfzoo.errors import InputError
 from tfzoo.graphs.readout import IS_VIRTUAL
+from tfzoo.ops.keys import edge_keys
 
 # Up to these sizes a graph goes through a model in one pass, in a few GB.
 FULL_BATCH_NODES, FULL_BATCH_EDGES = 500_000, 10_000_000
@@ -191,18 +192,15 @@ class SampledLinkData(Sampled, LinkData):
         source: tf.Tensor,
         target: tf.Tensor,
     ) -> tf.Tensor | None:
-        def keys(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
-            return tf.cast(a, tf.int64) * 2**32 + tf.cast(b, tf.int64)
-
         sets, ours = (edges.sending, edges.receiving), (self.relation.source, self.relation.target)
         links = [
-            keys(*ends)
+            edge_keys(*ends)
             for ends, own in (((first, second), ours), ((second, first), ours[::-1]))
             if own == sets
         ]
         if not links:
             return None
-        known, asked = tf.sort(tf.concat(links, axis=0)), keys(source, target)
+        known, asked = tf.sort(tf.concat(links, axis=0)), edge_keys(source, target)
         return tf.searchsorted(known, asked, "right") > tf.searchsorted(known, asked, "left")
 
 

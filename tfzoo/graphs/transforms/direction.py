@@ -8,7 +8,8 @@ from tfzoo.graphs.names import WEIGHT
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.relations import with_reverse_edges
 from tfzoo.graphs.structure import edge_set, ends, graph_count, graph_ids, ordinary, with_sets
-from tfzoo.graphs.transforms.paths import checked_edges, edge_keys
+from tfzoo.graphs.transforms.paths import checked_edges
+from tfzoo.ops.keys import edge_keys
 
 
 @transform("undirected")

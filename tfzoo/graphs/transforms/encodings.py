@@ -3,10 +3,8 @@
 import dataclasses
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
 import scipy.sparse.csgraph
-import scipy.sparse.linalg
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
@@ -16,6 +14,7 @@ from tfzoo.graphs import features
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import IS_VIRTUAL
 from tfzoo.graphs.structure import adjacency, graph_count, graph_ids, ordinary
+from tfzoo.graphs.transforms.eigenvectors import smoothest
 from tfzoo.graphs.transforms.paths import SimpleGraph, checked_edges, sets_within, within_limit
 from tfzoo.ops.walks import return_chances
 
@@ -204,22 +203,10 @@ def laplacian(
 
 
 def _eigenvectors(weights: np.ndarray, cells: tuple, size: int, count: int) -> np.ndarray:
-    """Of `D^-1/2 A D^-1/2`, whose largest eigenvalues are the Laplacian's smallest."""
     if size <= max(_DENSE_EIGEN_NODES, 2 * count):
-        dense, wanted = np.zeros((size, size)), [size - count - 1, size - 1]
-        dense[cells] = weights
-        values, found = scipy.linalg.eigh(dense, subset_by_index=wanted, check_finite=False)
+        smooth = np.zeros((size, size))
+        smooth[cells] = weights
     else:
-        start = np.random.default_rng(0).random(size)
         smooth = scipy.sparse.csr_array((weights, cells), (size, size))
-        try:
-            values, found = scipy.sparse.linalg.eigsh(
-                smooth, count + 1, which="LA", v0=start, tol=1e-8, maxiter=2000
-            )
-        except scipy.sparse.linalg.ArpackNoConvergence:
-            raise InputError(
-                f"laplacian: the eigenvalues of a component of {size:,} nodes are too close to "
-                "tell apart. Use random_walk."
-            ) from None
-    found = found[:, np.argsort(-values)[1:]] * np.sqrt(size)
+    found = smoothest(smooth, count + 1, every_copy=False)[1][:, 1:] * np.sqrt(size)
     return found * np.where((found**3).sum(axis=0) < -1e-6, -1, 1)

@@ -4,9 +4,7 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
-import scipy.sparse.linalg
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
@@ -14,6 +12,7 @@ from tfzoo.errors import InputError, check_at_least
 from tfzoo.graphs.features import edge_weight, with_features
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.structure import adjacency, only_sets
+from tfzoo.graphs.transforms.eigenvectors import TOLERANCE, smoothest
 from tfzoo.ops.eigen import symmetric_normalized
 
 # A node feature `[nodes, size]` and a context feature `[graphs, size]`.
@@ -25,8 +24,6 @@ MAX_ENTRIES = 50_000_000
 
 # Up to here a dense solver is faster than Lanczos's method.
 _DENSE_NODES = 3_000
-# Eigenvalues that are closer count as one.
-_TOLERANCE = 1e-7
 
 
 class FourierBasis(NamedTuple):
@@ -108,13 +105,10 @@ def _lowest(laplacian: scipy.sparse.csr_array, size: int | None) -> FourierBasis
     nodes = laplacian.shape[0]
     size = max(nodes, 1) if size is None else min(size, max(nodes, 1))
     _check_size(nodes, nodes, size)
-    if size > nodes // 4:
-        values, vectors = scipy.linalg.eigh(laplacian.toarray(), driver="evd")
-    elif nodes <= _DENSE_NODES:
-        values, vectors = scipy.linalg.eigh(laplacian.toarray(), subset_by_index=[0, size])
-    else:
-        values, vectors = _sparse_lowest(laplacian, size + 1)
-    gaps = np.flatnonzero(np.diff(values[: size + 1], prepend=-np.inf) > _TOLERANCE)
+    smooth = scipy.sparse.eye_array(nodes) - laplacian
+    is_dense = size > nodes // 4 or nodes <= _DENSE_NODES
+    values, vectors = smoothest(smooth.toarray() if is_dense else smooth, size + 1, every_copy=True)
+    gaps = np.flatnonzero(np.diff(values[: size + 1], prepend=-np.inf) > TOLERANCE)
     kept = nodes if size >= nodes else gaps[-1]
     if nodes and not kept:
         raise InputError(
@@ -122,24 +116,3 @@ def _lowest(laplacian: scipy.sparse.csr_array, size: int | None) -> FourierBasis
             "component, and is never kept in part. Ask for more eigenvectors."
         )
     return FourierBasis(values[:kept], vectors[:, :kept])
-
-
-def _sparse_lowest(laplacian: scipy.sparse.csr_array, count: int) -> FourierBasis:
-    """Lanczos's method can miss copies of an eigenvalue, so it looks again beside those found."""
-    nodes, rng = laplacian.shape[0], np.random.default_rng(0)
-    values, vectors, wanted = np.zeros(0), np.zeros((nodes, 0)), count
-
-    def deflated(x: np.ndarray) -> np.ndarray:
-        # 2 I - L, whose largest eigenvalues are wanted; those found go below all others.
-        return 2 * x - laplacian @ x - 3 * (vectors @ (vectors.T @ x))
-
-    while True:
-        rest = scipy.sparse.linalg.LinearOperator((nodes, nodes), deflated, dtype=float)
-        start = rng.standard_normal(nodes)
-        mirrored, more = scipy.sparse.linalg.eigsh(rest, wanted, which="LA", v0=start, tol=1e-10)
-        found = 2 - mirrored
-        if len(values) == count and found.min() > values[-1] - _TOLERANCE:
-            return FourierBasis(values, vectors)
-        wanted = 1 if len(values) < count else min(2 * wanted, count)
-        order = np.argsort(np.r_[values, found])[:count]
-        values, vectors = np.r_[values, found][order], np.c_[vectors, more][:, order]

@@ -9,6 +9,7 @@ from tfzoo import ops
 from tfzoo.errors import InputError
 from tfzoo.graphs.structure import adjacency, ends, only_sets
 from tfzoo.ops import grouping
+from tfzoo.ops.keys import edge_keys
 
 # The most paths that a transform may list at once.
 MAX_PATHS = 50_000_000
@@ -111,8 +112,3 @@ def _looked_up(asked: tf.Tensor, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     """Where each asked key would first stand among ascending `keys`, and whether it does."""
     found = tf.searchsorted(keys, asked)
     return found, tf.gather(tf.concat([keys, [-1]], axis=0), found) == asked
-
-
-def edge_keys(source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-    """One number for each pair, in the order of targets and then of sources."""
-    return tf.cast(target, tf.int64) * 2**32 + tf.cast(source, tf.int64)

@@ -15,29 +15,41 @@ from tfzoo.tasks.heads.base import Head
 from tfzoo.tasks.registry import TASKS, Task
 
 
-class ForecastError(metrics.WeightedMean):
-    """ "rmse", "mae" or "mape", pooled over the first `steps` steps, in the data's units.
+@ops.per_trace
+def error_totals(labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """`[5, horizon]` sums for `pooled_errors`, from `[windows, horizon, sensors]` forecasts."""
+    error = tf.math.multiply_no_nan(tf.abs(outputs - labels), tf.sign(weights))
+    ratios = weights * tf.cast(labels != 0, weights.dtype)
+    percent = 100 * tf.math.divide_no_nan(
+        error, tf.abs(tf.math.multiply_no_nan(labels, tf.sign(weights)))
+    )
+    terms = [weights, weights * error, weights * error**2, ratios, ratios * percent]
+    return tf.stack([tf.reduce_sum(term, (0, 2)) for term in terms])
 
-    MAPE is in percent, and leaves out true values of zero.
-    """
+
+def pooled_errors(totals: tf.Tensor) -> dict[str, tf.Tensor]:
+    """RMSE and MAE in the data's units, and MAPE in percent and without true values of zero."""
+    count, absolute, squared, ratios, percent = tf.unstack(tf.reduce_sum(totals, axis=1))
+    mean = tf.math.divide_no_nan
+    return {
+        "rmse": tf.sqrt(mean(squared, count)),
+        "mae": mean(absolute, count),
+        "mape": mean(percent, ratios),
+    }
+
+
+class ForecastError(metrics.Totals):
+    """One of `pooled_errors`, over the first `steps` steps."""
 
     def __init__(self, name: str, steps: int) -> None:
-        super().__init__(name)
+        super().__init__(name, (5, steps))
         self.steps = steps
 
-    def value(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        if self.name == "rmse":
-            return tf.square(outputs - labels)
-        return tf.abs(outputs - labels) * (100 / tf.abs(labels) if self.name == "mape" else 1)
-
     def batch_totals(self, labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        labels, outputs, weights = (t[:, : self.steps] for t in (labels, outputs, weights))
-        if self.name == "mape":
-            weights *= tf.cast(labels != 0, weights.dtype)
-        return super().batch_totals(labels, outputs, weights)
+        return error_totals(labels, outputs, weights)[:, : self.steps]
 
     def result(self) -> tf.Tensor:
-        return tf.sqrt(super().result()) if self.name == "rmse" else super().result()
+        return pooled_errors(self.totals)[self.name]
 
 
 class Forecasts(objectives.Values):

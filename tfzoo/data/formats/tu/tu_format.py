@@ -15,6 +15,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.formats.tables.reading import MAX_BYTES
 from tfzoo.errors import InputError
+from tfzoo.ops.keys import edge_keys
 
 # The features of what `read_tu` returns, on nodes, edges and graphs alike.
 LABELS, ATTRIBUTES = "labels", "attributes"
@@ -120,7 +121,7 @@ def _merged(files: _Files) -> tfgnn.GraphTensor:
     refuse(owner[pairs[:, 0]] != owner[pairs[:, 1]], "joins two graphs")
     by_graph, count = np.argsort(owner, kind="stable"), owner.max() + 1
     source, target = np.argsort(by_graph, kind="stable")[pairs.T]
-    _, distinct = np.unique(target << 32 | source, return_index=True)
+    _, distinct = np.unique(edge_keys(source, target), return_index=True)
 
     def sizes(owners: np.ndarray) -> tf.Tensor:
         return tf.constant(np.bincount(owners, minlength=count), tf.int32)
