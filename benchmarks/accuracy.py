@@ -1,4 +1,4 @@
-"""Reruns recipes over their stored folds, or else over seeds, and records the scores.
+"""Reruns recipes through `tfzoo train`, over their stored folds, or else over seeds.
 
 A recipe's `REPORT` gives its `metric`, `protocol` and `published` figure, and `runs` if not 10.
 With --set it only prints validation scores, so that tuning never sees the test data.
@@ -7,31 +7,48 @@ With --set it only prints validation scores, so that tuning never sees the test 
 import argparse
 import importlib
 import json
+import os
 import statistics
-import time
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from benchmarks.tables import RESULTS, accuracy
 from tfzoo import evaluation, training
 from tfzoo.training import config as configs
-from tfzoo.training import process
+
+
+def report_of(name: str) -> dict[str, Any]:
+    """A recipe's `REPORT`."""
+    return importlib.import_module(f"tfzoo.configs.{name}").REPORT
+
+
+def launched(*flags: str) -> dict[str, Any]:
+    """The `metrics.json` of `tfzoo train` with these flags, and the seconds that it took."""
+    with tempfile.TemporaryDirectory() as workdir:
+        command = [sys.executable, "-m", "tfzoo.launch", "train", f"--workdir={workdir}", *flags]
+        before = os.times()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        after = os.times()
+        scores = json.loads(Path(workdir, "metrics.json").read_text())
+    return {**scores, "cpu_seconds": round(sum(after[2:4]) - sum(before[2:4]), 1)}
 
 
 def measure(name: str, overrides: dict[str, Any] | None, runs: int | None) -> dict[str, Any]:
-    """One result file's content. Without `overrides`, it has test scores too."""
+    """One result file's content."""
     config = training.load_config(name, overrides)
-    process.configure(config.train)
-    report = importlib.import_module(f"tfzoo.configs.{name}").REPORT
+    report = report_of(name)
     data = training.load_data(config)
-    by_fold, results, trivial = data.folds > 1, [], []
+    by_fold = data.folds > 1
+    results = []
+    trivial = []
     for number in range(runs or report.get("runs", data.folds if by_fold else 10)):
-        if by_fold and number:
-            data = training.load_data(configs.overridden(config, {"data.fold": number}))
-        start = time.process_time()
-        model = training.fit_model(config, data, seed=number)
-        parts = ("validation", "test") if overrides is None else ("validation",)
-        scores = {part: data.score(model, part) for part in parts}
-        results.append({**scores, "cpu_seconds": round(time.process_time() - start, 1)})
+        changes = {**(overrides or {}), **({"data.fold": number} if by_fold else {})}
+        flags = [f"--config.{key}={value!r}" for key, value in changes.items()]
+        results.append(launched(f"--config={name}", f"--seed={number}", *flags))
+        data = training.load_data(training.load_config(name, changes)) if by_fold else data
         trivial.append(evaluation.baseline_scores(data))
     return {
         **report,

@@ -34,13 +34,33 @@ def loopback_only(command):
     return [*prefix, sys.executable, "-c", bring_up, *command]
 
 
-def test_two_replicas_and_two_workers_reach_one_devices_weights(tmp_path):
+def two_workers(module, folder):
     start = "from tfzoo.training.local_workers import *; import sys"
     start += "; sys.exit(run_workers(sys.argv[1:], 2))"
-    worker = [sys.executable, "-m", "tests.training.equal_steps", str(tmp_path)]
-    with subprocess.Popen(
-        loopback_only([sys.executable, "-c", start, *worker]), cwd=ROOT
-    ) as workers:
+    worker = [sys.executable, "-m", f"tests.training.{module}", str(folder)]
+    return subprocess.Popen(loopback_only([sys.executable, "-c", start, *worker]), cwd=ROOT)
+
+
+def test_every_model_trains_on_two_workers_and_exports(tmp_path):
+    with two_workers("every_model_worker", tmp_path) as workers:
+        assert workers.wait(3000) == 0
+    for name in tfzoo.models.entries():
+        tfzoo.serving.read_manifest(tmp_path / name)
+
+
+def test_workers_end_when_their_launcher_is_killed(tmp_path):
+    flags = ["--config=gcn_karate", "--config.data.sampler=neighbors", "--workers=2"]
+    flags += ["--config.train.epochs=1000000", f"--workdir={tmp_path}"]
+    command = loopback_only([sys.executable, "-m", "tfzoo.launch", "train", *flags])
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as launcher:
+        assert b"Started 2 workers" in launcher.stdout.readline()
+        launcher.kill()
+        # Both workers hold these pipes, so their end is the workers' end.
+        launcher.communicate(timeout=120)
+
+
+def test_two_replicas_and_two_workers_reach_one_devices_weights(tmp_path):
+    with two_workers("equal_steps", tmp_path) as workers:
         one = equal_steps.trained(tf.distribute.get_strategy())
         others = [equal_steps.trained(strategies.mirrored())]
         assert workers.wait(600) == 0

@@ -213,7 +213,8 @@ class GraphLoops(tf.keras.Model):
 
 def local_value(variable: tf.Variable) -> tf.Tensor:
     """A snapshot in the variable's own type, for which no other worker has to take part."""
-    variable = getattr(variable, "_variable", variable)  # Under mixed precision.
+    # Under mixed precision. A `getattr` that fails would average batch norm's state over workers.
+    variable = vars(variable).get("_variable", variable)
     copies = (
         variable.values if isinstance(variable, tf.distribute.DistributedValues) else [variable]
     )
