@@ -12,6 +12,8 @@ from .formats.readings.sensor_readings import from_readings as from_readings
 from .formats.records.streaming import StreamedData as StreamedData
 from .formats.smiles.chemistry import from_smiles as from_smiles
 from .formats.smiles.loading import from_smiles_table as from_smiles_table
+from .formats.tables.kinds import ColumnKind as ColumnKind
+from .formats.tables.kinds import column_kind as column_kind
 from .formats.tables.loading import from_tables as from_tables
 from .formats.tables.reading import read_table as read_table
 from .formats.tables.writing import write_table as write_table

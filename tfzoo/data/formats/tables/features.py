@@ -10,12 +10,11 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.formats.tables import encoders, roles
-from tfzoo.data.formats.tables.layout import SetLayout
+from tfzoo.data.formats.tables import encoders
+from tfzoo.data.formats.tables.kinds import COLUMN_KINDS, guess_kind
+from tfzoo.data.formats.tables.layout import SetLayout, ends_of
 from tfzoo.data.formats.tables.reading import Table
 from tfzoo.data.formats.tables.targets import Labels, listing
-
-_ENCODERS = {"list": "text"}
 
 
 def gives_away(table: Table, column: str, labels: Labels) -> bool:
@@ -53,12 +52,12 @@ def choose_columns(
     """
     said = {column: role for role, column in layout.keys.items()} | dict(taken)
     for column in [column for column in table.columns if column not in said]:
-        role = forced.get(column) or roles.infer(table, column)
+        role = forced.get(column) or guess_kind(table, column)
         if column not in forced and role in ("number", "category") and labels:
             role = "repeats the label" if gives_away(table, column, labels) else role
-        if role in roles.ROLES:
+        if role in COLUMN_KINDS:
             layout.roles[column] = role
-        said[column] = role if role in roles.ROLES else f"left out ({role})"
+        said[column] = role if role in COLUMN_KINDS else f"left out ({role})"
     by_role = collections.defaultdict(list)
     for column in table.columns:
         by_role[said[column]].append(column)
@@ -68,18 +67,20 @@ def choose_columns(
 
 
 def encoding_step(
-    piece: Any, layout: SetLayout, fitted_on: np.ndarray | None, **which: str
+    graph: tfgnn.GraphTensor, key: str, layout: SetLayout, fitted_on: np.ndarray | None
 ) -> dict[str, Any]:
     """The "encode_columns" step for a set of the raw graph, fitted on these graphs or on all."""
+    which, own = ("edge_set", ends_of(key)[1]) if ":" in key else ("node_set", key)
+    piece = getattr(graph, f"{which}s")[own]
     kinds = {name: layout.roles[columns[0]] for name, columns in layout.feature_columns().items()}
     features = {name: piece[name] for name in kinds}
     if fitted_on is not None:
         rows = np.flatnonzero(np.isin(graphs.graph_ids(piece), fitted_on))
         features = {name: tf.gather(values, rows) for name, values in features.items()}
-    options = encoders.fit_step(features, {k: _ENCODERS.get(v, v) for k, v in kinds.items()})
+    options = encoders.fit_step(features, {k: COLUMN_KINDS[v].encoding for k, v in kinds.items()})
     if [encoder["kind"] for encoder in options["encoders"]] == ["id"]:
         options["encoders"][0]["required"] = True
-    return {"name": "encode_columns", **which, **options}
+    return {"name": "encode_columns", which: own, **options}
 
 
 def state_names(graph: tfgnn.GraphTensor, spec: graphs.DataSpec) -> list[str] | None:

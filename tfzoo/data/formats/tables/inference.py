@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tfzoo import tasks
 from tfzoo.data.base import Data
 from tfzoo.data.formats.tables import features, targets
 from tfzoo.data.formats.tables.assembling import raw_graph
+from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.layout import Tables, ends_of
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
-from tfzoo.data.formats.tables.roles import ROLES
 from tfzoo.data.problems.edge import edge_data
 from tfzoo.data.problems.graph import graph_data
 from tfzoo.data.problems.link import link_data
@@ -20,20 +21,21 @@ from tfzoo.data.problems.unsupervised import unsupervised_data
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_choice
 
-_BUILDERS: dict[str, Callable[..., Data]] = {
-    "node": node_data,
-    "graph": graph_data,
-    "edge": edge_data,
-    "link": link_data,
-    "unsupervised": unsupervised_data,
+# Each task's builder, and whether it works with a label, without one, or both.
+_BUILDERS: dict[str, tuple[Callable[..., Data], tuple[bool, ...]]] = {
+    "node": (node_data, (True,)),
+    "graph": (graph_data, (True,)),
+    "edge": (edge_data, (True,)),
+    "link": (link_data, (False,)),
+    "unsupervised": (unsupervised_data, (True, False)),
 }
 TASKS = tuple(_BUILDERS)
 # One column, several, or none.
 Names = str | Sequence[str] | None
 
 
-class Understanding:
-    """What has been understood of the tables so far.
+class ProblemBuilder:
+    """Gathers the task, labels, split and features of some tables, and builds their `Data`.
 
     Attributes:
       home: The table with the label.
@@ -52,14 +54,11 @@ class Understanding:
             _find_label(self.all, label) if label else (next(iter(tables.nodes)), [])
         )
         self.task = task = task or _default_task(tables, self.home, self.columns)
-        if task in ("node", "graph", "edge") and not label:
-            raise InputError(f"A {task} task needs the label's column.")
-        if label and task == "link":
-            raise InputError("A link task takes no label: it predicts the edges themselves.")
-        if label and (task == "edge") != (self.home in tables.edges):
-            raise InputError(
-                f"The label is in {self.all[self.home].name}, which does not fit a {task} task."
-            )
+        self.rows = tasks.TASKS[task].rows
+        if bool(label) not in _BUILDERS[task][1]:
+            raise InputError(f"A {task} task {'takes no' if label else 'needs a'} label column.")
+        if label and (self.rows == "pair") != (self.home in tables.edges):
+            raise InputError(f"A {task} task cannot have its label in {self.all[self.home].name}.")
         self.taken: dict[str, dict[str, str]] = {key: {} for key in self.all}
         self.forced: dict[str, dict[str, str]] = {key: {} for key in self.all}
         self.labels: targets.Labels | None = None
@@ -71,7 +70,7 @@ class Understanding:
             for key, column in _find_column(self.all, name).items():
                 self.taken[key][column] = "left out (as asked)"
         for name, role in roles.items():
-            check_choice("role", role, ROLES)
+            check_choice("role", role, COLUMN_KINDS.keys() - {"id"})
             for key, column in _find_column(self.all, name).items():
                 self.forced[key][column] = role
 
@@ -83,11 +82,11 @@ class Understanding:
         spare = (name for name in table.columns if name not in (*self.columns, *taken))
         found = (name for name in spare if targets.is_split_column(table, name))
         split = table.column(split) if split else next(found, None)
-        if self.task == "graph":
+        if self.rows == "graph":
             table = targets.row_for_each_graph(self.tables, table, self.columns + _listed(split))
         self.labels = targets.read_labels(table, self.columns, kind)
         # An edge task draws its own split, which keeps a pair's edges together.
-        if split or self.task != "edge":
+        if split or self.rows != "pair":
             self.split = targets.read_split(table, split, self.labels, seed)
         taken.update(dict.fromkeys(_listed(split), "split"))
         taken.update(dict.fromkeys(self.columns, f"label ({self.labels.describe()})"))
@@ -101,9 +100,7 @@ class Understanding:
                 del layout.keys["weight"]
             for role, column in layout.keys.items():
                 if key == self.home and column in self.columns:
-                    raise InputError(
-                        f"{table.name}: {column!r} cannot be the label and the {role}."
-                    )
+                    raise InputError(f"{table.name}: the label {column!r} is also the {role}.")
             if key in self.tables.edges and not edge_features:
                 spare = set(table.columns) - {*layout.keys.values(), *taken}
                 taken.update(dict.fromkeys(spare, "left out (edge features are off)"))
@@ -114,14 +111,13 @@ class Understanding:
                 layout.roles[layout.keys["id"]] = "id"
                 lines.append("  each id gets a learned vector")
         if self.labels and not self.labels.known.all():
-            lines.append(
-                f"{(~self.labels.known).sum():,} rows have no label, and are left to predict."
-            )
+            unknown = (~self.labels.known).sum()
+            lines.append(f"{unknown:,} rows have no label, and are left to predict.")
         return lines
 
     def _labels_of_rows(self, key: str) -> targets.Labels | None:
         """For a table whose columns could repeat them. A node has its graph's."""
-        if self.labels and self.task == "graph" and key in self.tables.nodes:
+        if self.labels and self.rows == "graph" and key in self.tables.nodes:
             owner, _ = self.tables.graph_numbers(key)
             return dataclasses.replace(self.labels, values=self.labels.values[owner])
         return self.labels if key == self.home else None
@@ -129,25 +125,25 @@ class Understanding:
     def build(self, directed: bool, edge_features: bool, seed: int) -> Data:
         """The data, once labels and features are chosen."""
         tables, task, labels = self.tables, self.task, self.labels
-        graph, _ = raw_graph(tables, separate=task == "graph")
-        steps = _steps(
-            tables, graph, self.split if task == "graph" else None, directed, edge_features
-        )
+        graph, _ = raw_graph(tables, separate=self.rows == "graph")
+        fitted_on = self.split.train if self.split and self.rows == "graph" else None
+        encoded = {k: v for k, v in tables.layouts.items() if k in tables.nodes or edge_features}
+        steps = [features.encoding_step(graph, *named, fitted_on) for named in encoded.items()]
+        steps += [] if directed else [{"name": "undirected"}]
         layouts = {key: dataclasses.asdict(layout) for key, layout in tables.layouts.items()}
         given: dict[str, Any] = {"transforms": tuple(steps), "seed": seed}
         given["details"] = {"tables": layouts, "label": self.columns}
         if labels:
-            given.update(
-                labels=labels.values, split=self.split, kind=labels.kind, names=labels.names
-            )
+            given.update(labels=labels.values, kind=labels.kind, names=labels.names)
+            given["split"] = self.split
         if task == "node":
             given["node_set"] = self.home
-        elif task in ("edge", "link"):
+        elif self.rows == "pair":
             source, name, target = ends_of(self.home if labels else next(iter(tables.edges)))
             given.update(edge_set=name, undirected=not directed and source == target)
-        data = _BUILDERS[task](graph, **given)
+        data = _BUILDERS[task][0](graph, **given)
         kind = data.spec.node_set
-        ids = {"ids": tables.graph_numbers(kind)[1] if task == "graph" else tables.ids(kind)}
+        ids = {"ids": tables.graph_numbers(kind)[1] if self.rows == "graph" else tables.ids(kind)}
         ids.update({"target_ids": tables.ids(target)} if task == "link" else {})
         arrays: dict[str, Any] = {key: np.asarray(own, object) for key, own in ids.items()}
         return dataclasses.replace(data, **arrays)
@@ -189,20 +185,3 @@ def _default_task(tables: Tables, home: str, columns: Sequence[str]) -> str:
     text, (owner, ids) = tables.nodes[home].text(columns[0]), tables.graph_numbers(home)
     spellings = text[text != ""].groupby(owner[text != ""]).nunique()
     return "graph" if len(ids) > 1 and (spellings > 1).mean() < 0.1 else "node"
-
-
-def _steps(
-    tables: Tables, graph: Any, parts: Split | None, directed: bool, edge_features: bool
-) -> list[dict[str, Any]]:
-    fitted_on, steps = None if parts is None else parts.train, []
-    for key, layout in tables.layouts.items():
-        if key in tables.nodes:
-            steps.append(
-                features.encoding_step(graph.node_sets[key], layout, fitted_on, node_set=key)
-            )
-        elif edge_features:
-            name = ends_of(key)[1]
-            steps.append(
-                features.encoding_step(graph.edge_sets[name], layout, fitted_on, edge_set=name)
-            )
-    return steps if directed else [*steps, {"name": "undirected"}]

@@ -10,9 +10,9 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.formats.tables import roles
+from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError, check_choice, choose
 
 Sources: TypeAlias = "Source | Mapping[Any, Source]"
 
@@ -54,7 +54,8 @@ class SetLayout:
         """The raw values of this table, or of a later one like it."""
         features = {}
         for feature, names in self.feature_columns().items():
-            values = [roles.raw_values(table, table.column(n), self.roles[n]) for n in names]
+            kind = choose("kind of column", self.roles[names[0]], COLUMN_KINDS)
+            values = [kind.raw_values(table, table.column(name)) for name in names]
             features[feature] = values[0] if len(names) == 1 else tf.stack(values, axis=1)
         if "weight" in self.keys:
             column = table.column(self.keys["weight"])
@@ -120,14 +121,10 @@ class Tables:
         names = [ends_of(key)[1] for key in self.edges]
         if len(set(names)) < len(names):
             raise InputError(f"Edge tables need names of their own, not {names}.")
-        for tables, limit in ((self.nodes, MAX_NODES), (self.edges, MAX_EDGES)):
-            for table in tables.values():
-                if len(table) > limit:
-                    raise InputError(
-                        f"{table.name} has {len(table):,} rows; the limit is {limit:,}."
-                    )
-        for table in self.nodes.values():
-            if not len(table):
+        for key, table in (self.nodes | self.edges).items():
+            if len(table) > (limit := MAX_NODES if key in self.nodes else MAX_EDGES):
+                raise InputError(f"{table.name} has {len(table):,} rows; the limit is {limit:,}.")
+            if key in self.nodes and not len(table):
                 raise InputError(f"{table.name} has no rows.")
 
     def _column(self, key: str, table: Table, role: str, *usual: str) -> str | None:

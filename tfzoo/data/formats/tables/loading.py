@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfzoo.data.base import Data
-from tfzoo.data.formats.tables.inference import TASKS, Understanding
+from tfzoo.data.formats.tables.inference import TASKS, ProblemBuilder
 from tfzoo.data.formats.tables.layout import Sources, Tables
 from tfzoo.data.formats.tables.reading import Source
 from tfzoo.data.registry import adapt
@@ -58,7 +58,7 @@ def from_tables(
       edge_features: Whether to encode the edges' other columns, for models that read them. By
         default an edge task does.
       seed: For the split.
-      verbose: Whether to print what was understood.
+      verbose: Whether to print what was builder.
       **options: Those of every data set, such as `sampler` and `augment`.
     """
     check_choice("task", task, (None, *TASKS))
@@ -67,13 +67,13 @@ def from_tables(
     )
     if not any(map(len, tables.edges.values())):
         raise InputError(f"{next(iter(tables.edges.values())).name} has no rows.")
-    understood = Understanding(tables, graph_table, label, task)
-    understood.overrule(ignore, roles or {})
-    understood.read_labels(kind, split, seed)
-    edge_features = understood.task == "edge" if edge_features is None else edge_features
-    notes = understood.choose_features(node_ids, edge_features)
+    builder = ProblemBuilder(tables, graph_table, label, task)
+    builder.overrule(ignore, roles or {})
+    builder.read_labels(kind, split, seed)
+    edge_features = builder.task == "edge" if edge_features is None else edge_features
+    notes = builder.choose_features(node_ids, edge_features)
     notes.append(f"Edges are {'directed' if directed else 'undirected'}.")
-    data = understood.build(directed, edge_features, seed)
+    data = builder.build(directed, edge_features, seed)
     data = adapt(dataclasses.replace(data, notes=tuple(notes)), **options)
     if verbose:
         print(data)

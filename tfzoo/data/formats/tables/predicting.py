@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs
+from tfzoo import graphs, tasks
 from tfzoo.data.formats.tables.assembling import node_index, pair_positions, raw_graph
 from tfzoo.data.formats.tables.layout import Sources, Tables, ends_of
 from tfzoo.data.formats.tables.reading import Source, read_table
@@ -26,7 +26,7 @@ def read_like(
     columns["graph"] = columns.pop("graph_id", None)
     if "tables" in spec.details:
         tables = Tables(nodes, edges, spec.details["tables"], **columns)
-        return tables, raw_graph(tables, separate=spec.task == "graph")[0]
+        return tables, raw_graph(tables, separate=tasks.TASKS[spec.task].rows == "graph")[0]
     tables = Tables(nodes, edges, None, **columns)
     return tables, _as_given(spec, tables)
 
@@ -47,7 +47,7 @@ def _as_given(spec: graphs.DataSpec, tables: Tables) -> tfgnn.GraphTensor:
             "columns beside its id."
         )
     x = np.stack([table.numbers(name, required=True) for name in names], 1).astype(np.float32)
-    graph, rows = raw_graph(tables, separate=spec.task == "graph")
+    graph, rows = raw_graph(tables, separate=tasks.TASKS[spec.task].rows == "graph")
     graph = graphs.with_features(graph, {kind: {tfgnn.HIDDEN_STATE: x[rows[kind]]}})
     return graph if graphs.WEIGHT in graph.edge_sets[edges].features else graphs.undirected(graph)
 
@@ -79,15 +79,15 @@ def predict_tables(
     ids: dict[str, Any] = {
         keys[role]: table.text(keys[role]) for role in ("graph", "id") if role in keys
     }
-    if spec.task == "graph":
+    if tasks.TASKS[spec.task].rows == "graph":
         ids = {keys["graph"]: tables.graph_numbers(kind)[1]}
-    elif spec.task in ("edge", "link"):
+    elif tasks.TASKS[spec.task].rows == "pair":
         graph, ids = _with_pairs(graph, tables, Relation.of(spec).edge_set, pairs)
     outputs = answer(graph)
     if "embeddings" in outputs:
         return embedding_frame(np.asarray(tables.ids(kind)), outputs["embeddings"])
     frame = prediction_frame(spec.target, outputs, ids)
-    if only_unlabelled and spec.task == "node":
+    if only_unlabelled and tasks.TASKS[spec.task].rows == "node":
         labels = filter(None, map(table.find, spec.details.get("label", ())))
         frame = frame[unlabelled(table, labels, spec.target)]
     return frame

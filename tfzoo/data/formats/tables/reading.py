@@ -21,7 +21,8 @@ Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
 PARQUET, SPREADSHEETS = (".parquet", ".pq"), (".xls", ".xlsx", ".ods")
 MAX_BYTES = 4 * 2**30
 _SAMPLE_CHARACTERS = 2**18
-_CHUNK_ROWS = 2**20
+_CSV: dict[str, Any] = {"header": None, "dtype": "str", "na_filter": False, "chunksize": 2**20}
+_CSV |= {"skip_blank_lines": False, "skipinitialspace": True, "encoding": "utf-8-sig"}
 
 
 def _key(name: object) -> str:
@@ -180,16 +181,7 @@ def _read_text(path: Path, header: bool) -> tuple[pd.DataFrame, str]:
         raise UnicodeError
     delimiters = ",;\t|" if ".csv" in map(str.lower, path.suffixes) else "\t,;| "
     delimiter, skipped, width = _layout(sample, delimiters, header)
-    options: dict[str, Any] = {
-        "header": None,
-        "dtype": "str",
-        "na_filter": False,
-        "skip_blank_lines": False,
-    }
-    options.update(skipinitialspace=True, encoding="utf-8-sig", chunksize=_CHUNK_ROWS)
-    with pd.read_csv(
-        path, sep=delimiter, skiprows=skipped, names=range(width), **options
-    ) as chunks:
+    with pd.read_csv(path, sep=delimiter, skiprows=skipped, names=range(width), **_CSV) as chunks:
         frame = pd.concat([chunk.apply(lambda cells: cells.str.strip()) for chunk in chunks])
     frame.index += skipped + 1
     is_filled = frame != ""

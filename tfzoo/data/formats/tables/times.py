@@ -1,13 +1,15 @@
-"""A column of times."""
-
-import warnings
+"""Columns of dates and times, as people and spreadsheets write them."""
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from tfzoo.data.formats.tables.reading import Table
 
+_DAY_OR_MONTH_FIRST = r"\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_NAMED = rf"\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+_CLOCK = r"[ T]\d\d?:\d\d.*"
+DATE = rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_DAY_OR_MONTH_FIRST}|{_NAMED})({_CLOCK})?"
 # Dates written as one number, by its length.
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _UNIX = {10: "s", 13: "ms"}
@@ -27,14 +29,14 @@ def read_times(table: Table, column: str, time_format: str | None = None) -> pd.
     else:
         codes, texts = pd.factorize(table.text(column))
         if time_format:
-            times = _parsed(texts, time_format)
+            times = _parsed(texts, time_format)[codes]
         elif texts.str.fullmatch(r"[-+]?\d*[.,]?\d*").all():
-            times = _numbered(texts)
-            if times is None:
+            if (times := _numbered(texts)) is None:
                 return pd.Index(table.numbers(column, required=True))
+            times = times[codes]
         else:
-            times = _guessed(table, column, texts, codes)
-        times = times[codes]
+            advice = "it can be read in two ways, so give time_format, such as '%d/%m/%Y %H:%M'"
+            times = parse_dates(table, column, advice)
     if times.hasnans:
         table.fail(
             column, times.isna(), "is not a time like the others. Mend it, or give time_format."
@@ -58,22 +60,32 @@ def _numbered(texts: pd.Index) -> pd.DatetimeIndex | None:
     return pd.to_datetime(texts.astype(np.int64), unit=_UNIX[length]) if length in _UNIX else None
 
 
-def _guessed(table: Table, column: str, texts: pd.Index, codes: np.ndarray) -> pd.DatetimeIndex:
-    """By the format of a few cells that fits the most, which must fit better than any other."""
-    times = _parsed(texts, "ISO8601")
-    if times.notna().mean() > 0.5:
-        return times
-    with warnings.catch_warnings(action="ignore"):
-        samples = texts[:: max(len(texts) // 7, 1)]
-        formats = {guess_datetime_format(t, dayfirst=d) for t in samples for d in (False, True)}
-    # pandas guesses no two-digit years.
-    clock = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-    formats |= {d + t for d in ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y") for t in clock}
-    usable = sorted(f for f in formats if f and not f.startswith(("%Y/%d", "%Y-%d", "%m.%d")))
-    fitting = [f for f in usable if _parsed(samples, f).notna().any()]
-    found = sorted(((_parsed(texts, f), f) for f in fitting), key=lambda p: p[0].isna().sum())
-    if len(found) > 1 and not found[1][0].hasnans and not found[0][0].equals(found[1][0]):
-        (first, one), (second, other) = found[:2]
-        problem = f"can be read in two ways: give time_format, {one!r} or {other!r}."
-        table.fail(column, (first != second)[codes], problem)
-    return found[0][0] if found else times
+def parse_dates(table: Table, column: str, advice: str) -> pd.DatetimeIndex:
+    """A column's dates in UTC, with NaT where a cell is none.
+
+    Args:
+      table: Whose column it is.
+      column: If it has dates like 01/02/2024, some must show whether the day or the month is first.
+      advice: What the error says to do if none does.
+    """
+    codes, texts = pd.factorize(table.text(column))
+    dates = _parsed(texts, "ISO8601")
+    if not dates.hasnans:
+        return dates[codes]
+    # Days and clock times repeat, so the slow parser reads each only once.
+    days = texts.str.replace(_CLOCK, "", regex=True)
+    clocks = "2000-01-01" + texts.str.extract(f"({_CLOCK}|$)", expand=False)
+    is_open = days.str.match(rf"{_DAY_OR_MONTH_FIRST}\b")
+    first, second = days[is_open].str.extract(r"(\d+)\D(\d+)").astype(int).to_numpy().T
+    day_first = bool((first > 12).any() or days[is_open].str.match(r"\d+\.").all())
+    if day_first == (second > 12).any() and (first != second).any():
+        table.fail(column, is_open[codes], f"may start with the day or the month: {advice}.")
+    others = days.where(~is_open & days.str.contains(rf"\d{{4}}|{_NAMED}"))
+    found = _mixed(days.where(is_open), day_first).where(is_open, _mixed(others))
+    return dates.where(dates.notna(), found + (_mixed(clocks) - _mixed(clocks.str[:10])))[codes]
+
+
+def _mixed(texts: pd.Index, day_first: bool = False) -> pd.DatetimeIndex:
+    codes, distinct = pd.factorize(texts, use_na_sentinel=False)
+    dates = pd.to_datetime(distinct, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+    return dates.as_unit("us")[codes]
