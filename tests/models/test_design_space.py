@@ -49,6 +49,17 @@ def test_connections_between_layers(skip, jump):
     )
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_the_linear_skip_is_added_before_the_norm(form):
+    stack = Stack("gcn", units=4, skip="linear", norm="layer", output_units=2)
+    actual = result(stack, tfzoo.graph(form(CASE.x), CASE.source, CASE.target, CASE.weight))
+    x = CASE.x
+    for conv, residual in zip(stack.convs, stack.residuals, strict=True):
+        x = SMOOTH @ x @ conv.kernel.numpy() + x @ residual.kernel.numpy()
+        x = relu((x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5))
+    np.testing.assert_allclose(actual, x @ stack.output_linear.kernel.numpy(), atol=1e-4)
+
+
 def test_gcnii_is_the_papers_network():
     options = {"alpha": 0.2, "strength": 0.7}
     stack = Stack(

@@ -66,8 +66,9 @@ class Stack(layers.Layer):
       norm: "batch" or "layer".
       pre_layers: Dense layers before the convolutions.
       post_layers: Dense layers after them.
-      skip: The "sum" or "concat" of each convolution's input and result; or "initial", which
-        mixes each result with the first states of that width.
+      skip: The "sum" or "concat" of each convolution's input and result; "initial", which mixes
+        each result with the first states of that width; or "linear", which adds a learned map of
+        the input before the normalisation (Luo, Shi and Wu 2024).
       initial_share: Their share in that mix.
       jump: How `layers.JumpingKnowledge` joins the results of all convolutions.
       conv_options: For every convolution.
@@ -102,7 +103,7 @@ class Stack(layers.Layer):
         check_at_least(1, units=units)
         check_rate(dropout=dropout, input_dropout=input_dropout, initial_share=initial_share)
         check_rate(feature_dropout=feature_dropout, edge_dropout=edge_dropout)
-        check_choice("skip connection", skip, (None, "sum", "concat", "initial"))
+        check_choice("skip connection", skip, (None, "sum", "concat", "initial", "linear"))
         entry, policy = choose("convolution", conv, layers.CONVS), self.dtype_policy
         self.dropout, self.input_dropout, self.input_norm = dropout, input_dropout, input_norm
         self.activation, self.skip = layers.get_activation(activation), skip
@@ -118,6 +119,10 @@ class Stack(layers.Layer):
         self.convs = [
             entry.create(units, **(options | {"position": at + 1} if self._is_gcnii else options))
             for at in range(depth - ends_on_conv)
+        ]
+        self.residuals = [
+            layers.Linear(units, use_bias=False, dtype=policy)
+            for _ in range(len(self.convs) if skip == "linear" else 0)
         ]
         self.jump = layers.JumpingKnowledge(jump, dtype=policy) if jump and depth else None
         self.post = [layers.Linear(units, dtype=policy) for _ in range(post_layers)]
@@ -213,13 +218,17 @@ class Stack(layers.Layer):
     ) -> Carried:
         assert context.edges
         inputs = context.edges(self._dropped(carried, number, context))
+        own = inputs.receiver
         is_wide_enough = carried[_STATE].shape[1] == conv.units
         if self._is_gcnii or (self.skip == "initial" and is_wide_enough):
             carried = {_INITIAL: ops.to_dense(carried[_STATE]), **carried}
         if self._is_gcnii:
             initial = ops.leading(carried[_INITIAL], inputs.receiver)
             inputs = dataclasses.replace(inputs, receiver=initial)
-        result = self._activated(conv.apply(inputs, context.training), number, context)
+        result = conv.apply(inputs, context.training)
+        if self.residuals:
+            result += self.residuals[number - len(self.pre)](own)
+        result = self._activated(result, number, context)
 
         before = carried[_STATE]
         earlier = {key: ops.leading(x, result) for key, x in carried.items() if key != _STATE}
