@@ -48,6 +48,25 @@ def test_neighbours_are_distinct_and_as_likely_as_stated(draw, weight, fanout, c
         assert scipy.stats.binomtest(count, STARS, chance).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("draw", [draws.uniform, draws.by_weight])
+@pytest.mark.parametrize(("degree", "fanout"), [(20, 10), (15, 10), (30, 20), (60, 5), (12, 10)])
+def test_a_sample_spreads_like_a_uniform_one_in_any_order_of_the_edges(draw, degree, fanout):
+    rows, *_ = draw(stars([1] * degree), fanout)(tf.range(STARS), None, [1, 2])
+    chosen = rows.numpy().reshape(STARS, fanout) % degree
+    assert (np.diff(np.sort(chosen)) > 0).all()
+    place = np.arange(degree)
+    for x in (place, place % 2, place % 3 == 0, place % 5, place < degree / 2):
+        expected = np.sqrt(x.var() / fanout * (degree - fanout) / (degree - 1))
+        assert 1 / 1.5 < x[chosen].mean(axis=1).std() / expected < 1.5
+
+
+def test_the_fingerprint_follows_features_on_disk_but_not_for_format_1():
+    x, source, target, group = communities()
+    one, other = (tfzoo.data.stored_node_data(own, source, target, group) for own in (x, x + 1))
+    assert one.fingerprint() != other.fingerprint()
+    assert one.fingerprint(format_version=1) == other.fingerprint(format_version=1)
+
+
 def test_layer_wise_sums_are_unbiased_and_follow_the_budget():
     x, source, target, _ = communities()
     edges = InEdges(graphs.sort_edges(tfzoo.graph(x, source, target)), "edges")
@@ -109,9 +128,11 @@ def test_heterogeneous_graphs_with_a_fanout_for_each_edge_set():
 def test_each_sampler_sees_every_seed_once_an_epoch_and_learns(name):
     x, source, target, group = communities()
     data = tfzoo.data.node_data(tfzoo.graph(np.c_[x, np.arange(60) / 1024], source, target), group)
-    data = sampled(
-        data, {"name": name, "batch_size": 20, "fanouts": [3, 3], "layer_size": 15, "parts": 6}
-    )
+    own = {"neighbors": {"fanouts": [3, 3]}, "layers": {"layer_size": 15}, "clusters": {"parts": 6}}
+    data = sampled(data, {"name": name, "batch_size": 20, **own[name]})
+    for other in own.keys() - {name}:
+        with pytest.raises(InputError, match=f"an option of the sampler '{other}'"):
+            sampled(data, {"name": name, **own[other]})
     train, epochs = data.train, []
     for _ in range(2):
         epochs.append([])

@@ -94,8 +94,12 @@ class Data(abc.ABC):
             edge_sets[name] = graphs.edge_set(ends[0], ends[1], features, edges.sizes * 0)
         return dataclasses.replace(self, graph=graphs.with_sets(self.graph, edge_sets=edge_sets))
 
-    def fingerprint(self) -> str:
-        """Changes when the data does, so that a run is never resumed on other data."""
+    def fingerprint(self, format_version: int | None = None) -> str:
+        """Changes when the data does, so that a run is never resumed on other data.
+
+        Args:
+          format_version: That of the stored run to compare with; by default the newest.
+        """
         digest = zlib.crc32(json.dumps(self.spec.to_json(), sort_keys=True).encode())
         tensors = tf.nest.flatten(self.graph, expand_composites=True)
         for part in (self.labels, *vars(self.split).values(), *tensors):

@@ -19,7 +19,16 @@ def k_fold(
 ) -> Split:
     """Tests on one of `folds` parts of `rows`, and validates on a tenth of the others.
 
-    Each part has its share of every class, if `classes` are given.
+    Args:
+      rows: The row numbers to split.
+      fold: Which part is the test, from 0.
+      folds: How many parts there are.
+      classes: One for each of `rows`. Each part then has its share of every class.
+      seed: For the draw; keep it the same for all folds.
+
+    Example:
+      >>> len(tfzoo.data.k_fold(np.arange(20), fold=0, folds=5).test)
+      4
     """
     check_at_least(2, folds=folds)
     check_choice("fold", fold, range(folds))

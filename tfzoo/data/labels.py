@@ -5,20 +5,82 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
-from tfzoo.data.splits import Split, random_split
+from tfzoo.data.splits import Split, SplitLike, random_split
 from tfzoo.errors import InputError
 from tfzoo.graphs import Target
 
 
 def as_labels(labels: Any) -> np.ndarray:
     """An array in which an unknown label stays None or NaN."""
-    array = np.asarray(labels)
+    array = np.asarray(labels.toarray() if scipy.sparse.issparse(labels) else labels)
     if array.dtype.kind == "U":
         # NumPy spells a NaN among texts as "nan".
         is_unknown = pd.isna(np.asarray(labels, object))
         return np.where(is_unknown, None, array) if is_unknown.any() else array  # type: ignore[call-overload]
     return array
+
+
+def labels_and_kind(
+    labels: Any, kind: str | None = None, names: Sequence[str] | None = None
+) -> tuple[np.ndarray, str]:
+    """A user's labels in the one form that `encode_labels` reads, and their kind.
+
+    Classes may come as a column, or one-hot if `kind` says so. A negative class beside classes
+    that count from 0 marks the rows without a label.
+
+    Args:
+      labels: `[rows]` or `[rows, columns]`, dense or sparse.
+      kind: See `Target`; by default `kind_of(labels)`.
+      names: Of the columns, or of the classes 0, 1, ...
+    """
+    labels = as_labels(labels)
+    if labels.ndim not in (1, 2):
+        raise InputError(f"labels must be [rows] or [rows, columns], not of shape {labels.shape}.")
+    if labels.shape[1:] == (1,) and _holds_classes(labels[:, 0], kind, names):
+        labels = labels[:, 0]
+    if labels.ndim == 2 and kind == "class":
+        labels = _from_one_hot(labels)
+    if labels.ndim == 2 and kind is None and set(pd.unique(labels.ravel())) == {-1, 0, 1}:
+        raise InputError(
+            "The labels are a table of -1, 0 and 1. If -1 means unknown, put NaN in its place; "
+            'for numbers to regress, give kind="values".'
+        )
+    kind = kind or kind_of(labels, names)
+    if kind == "class" and labels.dtype.kind in "if" and (labels < 0).any():
+        labels = _without_negative_class(labels, names)
+    return labels, kind
+
+
+def _holds_classes(column: np.ndarray, kind: str | None, names: Sequence[str] | None) -> bool:
+    if kind or (names is not None and len(names)):
+        return kind == "class" or (kind is None and names is not None and len(names) > 1)
+    return kind_of(column) == "class" and kind_of(column[:, None]) != "labels"
+
+
+def _from_one_hot(table: np.ndarray) -> np.ndarray:
+    ones = (table == 1).sum(axis=1)
+    if kind_of(table) != "labels" or (ones > 1).any():
+        raise InputError(
+            f"Classes are one column, or one-hot rows; these {table.shape[1]} columns are neither."
+        )
+    return np.where(ones == 1, (table == 1).argmax(axis=1), None)  # type: ignore[call-overload]
+
+
+def _without_negative_class(labels: np.ndarray, names: Sequence[str] | None) -> np.ndarray:
+    if names is not None:
+        return np.where(labels < 0, np.nan, labels)
+    negative = np.unique(labels[labels < 0])
+    others = np.unique(labels[labels >= 0])
+    if len(negative) > 1 or len(others) < 2:
+        return labels
+    if len(others) == 2 or others[0] != 0:
+        raise InputError(
+            f"Is {negative[0]:g} a class beside {others[:5].tolist()}, or does it mark rows "
+            "without a label? For a class, give the labels as text; else put None in its place."
+        )
+    return np.where(labels < 0, None, labels)  # type: ignore[call-overload]
 
 
 def kind_of(labels: np.ndarray, names: Sequence[str] | None = None) -> str:
@@ -111,18 +173,16 @@ def labelled_rows(
     labels: Any,
     count: int,
     what: str,
-    split: Split | None,
+    split: SplitLike | None,
     kind: str | None,
     names: Sequence[str] | None,
     seed: int,
 ) -> tuple[Target, np.ndarray, Split]:
     """`encode_labels` and the checked or default split, for `count` rows that are each a `what`."""
-    labels = as_labels(labels)
+    labels, kind = labels_and_kind(labels, kind, names)
     if len(labels) != count:
         raise InputError(f"There are {len(labels)} labels for {count} {what}s.")
-    kind = kind or kind_of(labels, names)
-    split = split or default_split(labels, kind, seed)
-    split.check_within(count, what)
+    split = default_split(labels, kind, seed) if split is None else Split.of(split, count, what)
     return *encode_labels(labels, split.train, kind, names), split
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tfzoo import tasks
 from tfzoo._discovery import resolve
 from tfzoo.data.base import Data
-from tfzoo.data.labels import with_weights
+from tfzoo.data.problems.weights import LabelledData
 from tfzoo.data.sampling.sampled import SampledNodeData
 
 # By part of the split, or by guess; then by metric.
@@ -42,22 +42,29 @@ def compiled_metrics(data: Data, model: tasks.GraphModel, parts: Sequence[str]) 
         outputs = data.infer(model)
         rows = {part: getattr(data.split, part) for part in parts}
         return {
-            k: model.score_outputs(outputs[r], *with_weights(data.labels[r]))
-            for k, r in rows.items()
+            k: model.score_outputs(outputs[r], *data.labels_and_weights(r)) for k, r in rows.items()
         }
     return {k: model.evaluate(getattr(data, k), verbose=0, return_dict=True) for k in parts}
 
 
 def constant_guess(data: Data, part: str) -> Scores:
     """The same answer for every row."""
+    own = data.sample_weight if isinstance(data, LabelledData) else None
+    weights = np.ones(len(data.labels)) if own is None else own
     seen = data.labels[data.split.train]
-    truth = data.labels[getattr(data.split, part)]
+    seen_weights = weights[data.split.train]
+    rows = getattr(data.split, part)
+    truth = data.labels[rows]
     if data.spec.target.kind == "values":
-        errors = truth - np.nanmean(seen, axis=0)
-        rmse, mae = np.sqrt(np.nanmean(errors**2)), np.nanmean(abs(errors))
+        mean = np.ma.average(np.ma.masked_invalid(seen), axis=0, weights=seen_weights)
+        errors = np.ma.masked_invalid(truth) - mean
+        each = np.broadcast_to(weights[rows, None], errors.shape)
+        rmse = np.sqrt(np.ma.average(errors**2, weights=each))
+        mae = np.ma.average(abs(errors), weights=each)
         return {"training mean": {"rmse": float(rmse), "mae": float(mae)}}
     if data.spec.target.kind == "labels":
         return {"constant": {"auc": 0.5}}
-    share = float(np.mean(truth == np.bincount(seen[seen >= 0]).argmax()))
+    guess = np.bincount(seen[seen >= 0], seen_weights[seen >= 0]).argmax()
+    share = float(np.average(truth == guess, weights=weights[rows]))
     macro_f1 = 2 * share / (1 + share) / len(np.unique(truth))
     return {"most common class": {"accuracy": share, "macro_f1": macro_f1, "auc": 0.5}}

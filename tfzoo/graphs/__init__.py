@@ -18,6 +18,7 @@ from tfzoo.graphs.features import (
     with_features,
     without_states,
 )
+from tfzoo.graphs.foreign import as_graph
 from tfzoo.graphs.heterogeneous import heterogeneous_graph
 from tfzoo.graphs.hops import with_results
 from tfzoo.graphs.identities import ID

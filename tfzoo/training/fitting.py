@@ -30,7 +30,9 @@ def data_options(config: ConfigDict) -> dict[str, Any]:
         sampler = sampler if isinstance(sampler, dict) else {"name": sampler}
         entry = models.entries().get(model["name"])
         depth = model.get("depth", entry and entry.preset.get("depth"))
-        options["sampler"] = {"hops": depth, **sampler} if depth else sampler
+        options["sampler"] = (
+            {"hops": depth, **sampler} if depth and "fanouts" not in sampler else sampler
+        )
     if config.train.pretrained and options["name"] == "tables":
         options = {**serving.table_options(config.train.pretrained), **options}
     return options
@@ -48,7 +50,7 @@ def load_data(config: ConfigDict, data_dir: PathLike | None = None) -> datasets.
 
 def fingerprint(data: datasets.Data, record: Mapping[str, Any] | None) -> str:
     """The data's, as the release that wrote this run's `record` took it."""
-    return data.fingerprint()
+    return data.fingerprint(record.get("format_version") if record else None)
 
 
 def chosen_model(

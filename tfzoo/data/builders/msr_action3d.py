@@ -121,6 +121,7 @@ def _load(
         centre=_HIP_CENTRE,
         batch_size=batch_size,
         augment=augment,
+        drop_zero_frames=False,  # `read` has left them out.
         names=_ACTIONS.split(", "),
         credit=builder.CREDIT,
     )

@@ -11,7 +11,8 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.splits import Split, random_split
+from tfzoo.data.problems.batched import ShuffledData
+from tfzoo.data.splits import Split, check_no_seed, random_split
 from tfzoo.errors import InputError
 from tfzoo.graphs.triples import Answers, KnowledgeGraph, with_questions
 
@@ -23,7 +24,7 @@ _FEW_ENTITIES = 2048
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class TripleData(Data):
+class TripleData(ShuffledData):
     """`labels` are all `[triples, 3]` numbers. Only the training triples are edges of `graph`.
 
     Each triple makes two rows: the question for its tail, and that for its head.
@@ -96,13 +97,22 @@ class TripleData(Data):
         return data
 
 
-def triple_data(parts: Sequence[np.ndarray], *, seed: int = 0, credit: str = "") -> TripleData:
+def triple_data(
+    parts: Sequence[np.ndarray], *, seed: int = 0, transductive: bool = True, credit: str = ""
+) -> TripleData:
     """Completion on `[triples, 3]` texts: head, relation, tail. A repeated triple counts once.
 
     Args:
       parts: The training, validation and test triples; or one array, to split 80 / 10 / 10 %.
       seed: For that split.
+      transductive: Whether that split gives each entity and relation a training triple, without
+        which a model has learned nothing about it.
       credit: Whom the data is from.
+
+    Example:
+      >>> facts = np.array([[f"e{n}", "next", f"e{(n + 1) % 10}"] for n in range(10)])
+      >>> len(tfzoo.data.triple_data([facts]).split.train)
+      8
     """
     if len(parts) not in (1, 3) or any(np.ndim(p) != 2 or np.shape(p)[1] != 3 for p in parts):
         raise InputError("parts must be a list of one or three [triples, 3] arrays.")
@@ -115,9 +125,12 @@ def triple_data(parts: Sequence[np.ndarray], *, seed: int = 0, credit: str = "")
     triples, first = np.unique(triples.astype(np.int32), axis=0, return_index=True)
     if len(triples) < 3:
         raise InputError(f"There are {len(triples)} distinct triples: too few to learn from.")
-    if len(parts) == 1:
+    if len(parts) == 1 and transductive:
+        split = _transductive_split(triples, seed)
+    elif len(parts) == 1:
         split = random_split(np.arange(len(triples)), (0.1, 0.1), seed=seed)
     else:
+        check_no_seed(seed, "the three parts are given")
         split = Split.from_numbers(np.repeat(range(3), [len(part) for part in parts])[first])
     known = KnowledgeGraph(list(entities), list(relations), triples[split.train])
     return TripleData(
@@ -126,4 +139,28 @@ def triple_data(parts: Sequence[np.ndarray], *, seed: int = 0, credit: str = "")
         labels=triples,
         split=split,
         ids=entities.to_numpy(),
+        notes=_unseen_notes(triples[:, ::2], split),
     )
+
+
+def _transductive_split(triples: np.ndarray, seed: int) -> Split:
+    """80 / 10 / 10 %, or fewer held out if the rest is needed to name everything in training."""
+    order = np.random.default_rng(seed).permutation(len(triples))
+    is_needed = np.zeros(len(triples), bool)
+    is_needed[np.unique(triples[order, ::2], return_index=True)[1] // 2] = True
+    is_needed[np.unique(triples[order, 1], return_index=True)[1]] = True
+    held_out = order[~is_needed][::-1][: 2 * max(round(len(triples) / 10), 1)]
+    if not len(held_out):
+        raise InputError(
+            f"Each of the {len(triples):,} triples has an entity or a relation that is needed in "
+            "training, so none can be held out. Completion needs several triples an entity."
+        )
+    parts = np.zeros(len(triples), int)
+    parts[held_out] = 1 + np.arange(len(held_out)) % 2
+    return Split.from_numbers(parts)
+
+
+def _unseen_notes(ends: np.ndarray, split: Split) -> tuple[str, ...]:
+    unseen = (~np.isin(ends[split.test], ends[split.train])).any(axis=1).sum()
+    note = f"{unseen:,} test triples have an entity that no training triple has."
+    return (note,) if unseen else ()

@@ -7,26 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tensorflow as tf
-import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.base import Data
 from tfzoo.data.labels import (
-    as_labels,
     default_split,
     encode_labels,
     is_labelled,
-    kind_of,
-    with_weights,
+    labels_and_kind,
 )
 from tfzoo.data.problems.pairs import edge_pairs, pair_groups, pair_keys, pair_spec, relation_of
-from tfzoo.data.splits import PARTS, Split
+from tfzoo.data.problems.weights import ClassWeight, LabelledData
+from tfzoo.data.splits import PARTS, Split, SplitLike
 from tfzoo.errors import InputError
 from tfzoo.tasks.heads.pairs import Relation
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EdgeData(Data):
+class EdgeData(LabelledData):
     """Rows are edges. All of them carry messages; only their labels are held out."""
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
@@ -36,25 +33,27 @@ class EdgeData(Data):
         own = self.preprocessed.node_sets[graphs.READOUT].features
         features = {name: tf.gather(values, rows) for name, values in own.items()}
         graph = graphs.with_features(graph, {graphs.READOUT: features})
-        return graphs.full_batch((graph, *with_weights(self.labels[rows])))
+        return graphs.full_batch((graph, *self.labels_and_weights(rows, training)))
 
 
 def edge_data(
-    graph: tfgnn.GraphTensor,
+    graph: Any,
     labels: Any,
-    split: Split | None = None,
+    split: SplitLike | None = None,
     *,
     kind: str | None = None,
     names: Sequence[str] | None = None,
     edge_set: str | None = None,
     undirected: bool | None = None,
+    class_weight: ClassWeight = None,
+    sample_weight: Any = None,
     seed: int = 0,
     **spec: Any,
 ) -> EdgeData:
     """Edge classification or regression on your own graph.
 
     Args:
-      graph: Without the labels among its features or weights.
+      graph: As `as_graph` takes it, without the labels among its features or weights.
       labels: One row an edge; None or NaN where unknown.
       split: By default 60 / 20 / 20 % of the labelled pairs of nodes, each with all its edges.
       kind: "class", "labels" or "values"; see `kind_of` for the default.
@@ -62,10 +61,14 @@ def edge_data(
       edge_set: Whose labels they are, if there are several.
       undirected: Whether an edge's two directions get the same prediction. By default they do if
         every edge is listed both ways and the labels agree.
+      class_weight: "balanced", or a weight by class; see `LabelledData.weighted`.
+      sample_weight: A weight for each edge, in the loss and the scores.
       seed: For the default split.
       **spec: Further fields of the `DataSpec`.
     """
-    labels, relation = as_labels(labels), relation_of(graph, edge_set, undirected)
+    graph = graphs.as_graph(graph)
+    labels, kind = labels_and_kind(labels, kind, names)
+    relation = relation_of(graph, edge_set, undirected)
     pairs = edge_pairs(graph, relation.edge_set)
     if len(labels) != len(pairs):
         raise InputError(f"There are {len(labels)} labels for {len(pairs)} edges.")
@@ -76,9 +79,10 @@ def edge_data(
     if split is None:
         groups = pair_groups(relation, pairs[labelled])
         first = labelled[np.unique(groups, return_index=True)[1]]
-        parts = vars(default_split(labels[first], kind or kind_of(labels, names), seed)).values()
+        parts = vars(default_split(labels[first], kind, seed)).values()
         split = Split(*(labelled[np.isin(groups, part)] for part in parts))
     else:
+        split = Split.of(split, len(pairs), "edge")
         _check_split(split, pairs, relation)
     target, encoded = encode_labels(labels, split.train, kind, names)
     # Rows take their features as soon as a table's columns are encoded.
@@ -87,7 +91,8 @@ def edge_data(
     step = {"name": "edge_rows", "edge_set": relation.edge_set, "undirected": relation.undirected}
     steps.insert(max(encoded_by, default=0), step)
     described = pair_spec(graph, "edge", target, relation, {**spec, "transforms": tuple(steps)})
-    return EdgeData(spec=described, graph=graph, labels=encoded, split=split)
+    data = EdgeData(spec=described, graph=graph, labels=encoded, split=split)
+    return data.weighted(class_weight, sample_weight)
 
 
 def _same_both_ways(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -99,7 +104,6 @@ def _same_both_ways(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _check_split(split: Split, pairs: np.ndarray, relation: Relation) -> None:
-    split.check_within(len(pairs), "edge")
     parts = list(vars(split).values())
     rows = np.concatenate(parts)
     if relation.undirected:

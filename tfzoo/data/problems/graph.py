@@ -11,10 +11,13 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
-from tfzoo.data.labels import labelled_rows, with_weights
+from tfzoo.data.labels import labelled_rows
+from tfzoo.data.problems import own_labels
+from tfzoo.data.problems.batched import BatchedData
+from tfzoo.data.problems.weights import ClassWeight, LabelledData
 from tfzoo.data.registry import ADAPTERS, Adapter
-from tfzoo.data.splits import Split
-from tfzoo.errors import InputError, check_at_least, check_choice
+from tfzoo.data.splits import SplitLike
+from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs.padding import pad_batch
 
 BATCH_SIZE = 64
@@ -22,21 +25,8 @@ _ANSWERED_AT_ONCE = 1024
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BatchedData(Data):
-    """Training is on shuffled batches."""
-
-    def __post_init__(self) -> None:
-        check_at_least(1, batch_size=self.batch_size)
-
-    @property
-    def train(self) -> tf.data.Dataset:
-        """Made anew, so that its order follows from the latest `set_random_seed`."""
-        return self.examples(self.split.train, training=True)
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class GraphData(BatchedData):
-    """Each step is a batch of at most `batch_size` graphs.
+class GraphData(BatchedData, LabelledData):
+    """Each step is a mini-batch of at most `batch_size` graphs.
 
     For training, the graphs are ranked by size and each run of similar ones is dealt out at
     random, one to a batch. So batches cost about the same, and the last is no stub whose few
@@ -62,16 +52,20 @@ class GraphData(BatchedData):
             table = _filled(rows, self.batch_size)
             batches = tf.data.Dataset.from_tensor_slices(table)
         keys = tf.data.Dataset.zip((batches,)).apply(tf.data.experimental.assert_cardinality(count))
-        example = self._example
+        example = self._examples[training and self.class_weight is not None]
         if not self.padded:
             return graphs.mapped(keys, lambda places: example(places))
         limits = self._limits(table, training)
         return graphs.mapped(keys, lambda places: _padded(limits, *example(places)))
 
     @functools.cached_property
-    def _example(self) -> Callable[[tf.Tensor], tuple]:
+    def _examples(self) -> list[Callable[[tf.Tensor], tuple]]:
+        """Without class weights, and with any. Each is traced once for all datasets."""
+        return [self._example(bool(k)) for k in range(1 + (self.class_weight is not None))]
+
+    def _example(self, training: bool) -> Callable[[tf.Tensor], tuple]:
         collection = graphs.GraphCollection(self.preprocessed)
-        labels, weights = map(tf.constant, with_weights(self.labels))
+        labels, weights = map(tf.constant, self.labels_and_weights(training=training))
 
         @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
         def example(places: tf.Tensor) -> tuple:
@@ -118,31 +112,44 @@ def _padded(limits: tfgnn.SizeConstraints, graph: tfgnn.GraphTensor, *rows: tf.T
 
 
 def graph_data(
-    graph: tfgnn.GraphTensor | Sequence[tfgnn.GraphTensor],
-    labels: Any,
-    split: Split | None = None,
+    graph: Any,
+    labels: Any = None,
+    split: SplitLike | None = None,
     *,
     kind: str | None = None,
     names: Sequence[str] | None = None,
     node_set: str | None = None,
     batch_size: int = BATCH_SIZE,
+    class_weight: ClassWeight = None,
+    sample_weight: Any = None,
     seed: int = 0,
     **spec: Any,
 ) -> GraphData:
     """A graph task on your own graphs.
 
     Args:
-      graph: A list of graphs, or all of them merged, without the labels among their features.
-      labels: One row a graph; None or NaN where unknown.
-      split: By default 60 / 20 / 20 % of the labelled graphs, by `seed`.
+      graph: A list of GraphTensors, networkx graphs or PyG-style objects (see `as_graph`), or
+        all of them merged, without the labels among their features.
+      labels: One row a graph; None or NaN where unknown. By default each graph's `y`.
+      split: Three lists of graph numbers, or masks. By default 60 / 20 / 20 %.
       kind: "class", "labels" or "values"; see `kind_of` for the default.
       names: Of the label columns, or of the classes 0, 1, ...
       node_set: The nodes to read out, if there are several sets.
       batch_size: Graphs in one replica's step.
+      class_weight: "balanced", or a weight by class; see `LabelledData.weighted`.
+      sample_weight: A weight for each graph, in the loss and the scores.
       seed: For the default split.
       **spec: Further fields of the `DataSpec`.
+
+    Example:
+      >>> import networkx as nx
+      >>> each = [make(n) for n in range(3, 8) for make in (nx.cycle_graph, nx.path_graph)]
+      >>> tfzoo.data.graph_data(each, ["ring", "chain"] * 5).spec.target.names
+      ('chain', 'ring')
     """
-    graph = graph if isinstance(graph, tfgnn.GraphTensor) else graphs.merge(list(graph))
+    members = own_labels.members_of(graph)
+    graph = graphs.as_graph(graph if isinstance(graph, tfgnn.GraphTensor) else members)
+    labels = own_labels.graph_labels(members) if labels is None else labels
     node_sets = graphs.ordinary(graph.node_sets)
     if node_set is None and len(node_sets) != 1:
         raise InputError(f"Name the node_set to read out: one of {node_sets}.")
@@ -153,7 +160,7 @@ def graph_data(
     described = graphs.DataSpec(graphs.schema_of(graph), "graph", target, node_set, **spec)
     return GraphData(
         spec=described, graph=graph, labels=encoded, split=split, batch_size=batch_size
-    )
+    ).weighted(class_weight, sample_weight)
 
 
 def answer_in_batches(

@@ -9,16 +9,17 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.base import Data
-from tfzoo.data.labels import labelled_rows, with_weights
-from tfzoo.data.splits import Split
-from tfzoo.errors import check_at_least, check_rate
+from tfzoo.data.labels import labelled_rows
+from tfzoo.data.problems.batched import BatchedData
+from tfzoo.data.problems.weights import ClassWeight, LabelledData
+from tfzoo.data.splits import SplitLike, check_no_seed
+from tfzoo.errors import InputError, check_rate
 from tfzoo.graphs.temporal.skeletons import FRAMES, Skeleton, frames_graph, sequences_graph
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SkeletonData(Data):
-    """Batches of whole sequences.
+class SkeletonData(BatchedData, LabelledData):
+    """Mini-batches of whole sequences.
 
     Attributes:
       augment: How much training sequences are varied. Up to this share of the frames is cut from
@@ -43,9 +44,15 @@ class SkeletonData(Data):
             if augment:
                 noise = tf.random.normal([tf.size(rows), channels, channels], stddev=augment)
                 x @= tf.gather(tf.eye(channels) + noise, chosen.value_rowids())
-            return frames_graph(x, lengths), labels, weights
+            return (
+                graphs.preprocess(frames_graph(x, lengths), self.spec.transforms),
+                labels,
+                weights,
+            )
 
-        dataset = tf.data.Dataset.from_tensor_slices((rows, *with_weights(self.labels[rows])))
+        dataset = tf.data.Dataset.from_tensor_slices(
+            (rows, *self.labels_and_weights(rows, training))
+        )
         dataset = dataset.shuffle(len(rows)) if training else dataset
         batch = tf.autograph.experimental.do_not_convert(batch)
         return graphs.lean(dataset.batch(self.batch_size).map(batch))
@@ -55,13 +62,16 @@ def skeleton_data(
     sequences: Sequence[Any] | tfgnn.GraphTensor,
     bones: Sequence[Sequence[int]],
     labels: Any,
-    split: Split | None = None,
+    split: SplitLike | None = None,
     *,
     centre: int | None = None,
     batch_size: int = 16,
     augment: float = 0.1,
     kind: str | None = None,
     names: Sequence[str] | None = None,
+    drop_zero_frames: bool = True,
+    class_weight: ClassWeight = None,
+    sample_weight: Any = None,
     seed: int = 0,
     credit: str = "",
 ) -> SkeletonData:
@@ -77,17 +87,34 @@ def skeleton_data(
       augment: See `SkeletonData`. It takes the channels for coordinates in one unit.
       kind: "class", "labels" or "values", as in `node_data`.
       names: Of the label columns, or of the classes 0, 1, ...
+      drop_zero_frames: Whether a frame of zeros alone means that the sensor saw nobody. The model
+        and its export then leave such frames out.
+      class_weight: "balanced", or a weight by class; see `LabelledData.weighted`.
+      sample_weight: A weight for each sequence, in the loss and the scores.
       seed: For the default split.
       credit: For the model card.
+
+    Example:
+      >>> sequences = [np.ones([frames, 3, 2]) for frames in range(4, 10)]
+      >>> tfzoo.data.skeleton_data(sequences, [(0, 1), (1, 2)], [0, 1] * 3).spec.task
+      'skeleton'
     """
-    check_at_least(1, batch_size=batch_size)
+    if split is not None:
+        check_no_seed(seed, "the split is given")
     check_rate(augment=augment)
     graph = sequences if isinstance(sequences, tfgnn.GraphTensor) else sequences_graph(sequences)
+    steps = ({"name": "drop_zero_frames"},) if drop_zero_frames else ()
+    graph = graphs.apply_steps(graph, steps)
+    lengths = graph.node_sets[FRAMES].sizes.numpy()
+    if not lengths.all():
+        raise InputError(f"Sequence {lengths.argmin()} has no frame that is not all zero.")
     count = int(graph.num_components)
     target, encoded, split = labelled_rows(labels, count, "sequence", split, kind, names, seed)
     skeleton = Skeleton(graph.node_sets[FRAMES][tfgnn.HIDDEN_STATE].shape[1], bones, centre)
     details: graphs.Details = {"skeleton": dataclasses.asdict(skeleton)}
-    spec = graphs.DataSpec(graphs.schema_of(graph), "skeleton", target, FRAMES, (), details, credit)
+    spec = graphs.DataSpec(
+        graphs.schema_of(graph), "skeleton", target, FRAMES, steps, details, credit
+    )
     return SkeletonData(
         spec=spec, graph=graph, labels=encoded, split=split, batch_size=batch_size, augment=augment
-    )
+    ).weighted(class_weight, sample_weight)

@@ -10,16 +10,18 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.base import Data
-from tfzoo.data.labels import as_labels, encode_labels, is_labelled, with_weights
+from tfzoo.data.labels import as_labels, encode_labels, is_labelled, labels_and_kind
+from tfzoo.data.problems.batched import BatchedData
 from tfzoo.data.problems.forecast.series import time_split
+from tfzoo.data.problems.weights import ClassWeight, LabelledData
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_at_least
+from tfzoo.graphs.foreign import is_networkx
 from tfzoo.graphs.temporal.snapshots import folded, merged_snapshots, sequence_graph
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SnapshotData(Data):
+class SnapshotData(BatchedData, LabelledData):
     """`graph` holds all snapshots, and row `t * nodes + i` is node `i` at time `t`.
 
     An example is the last `steps` snapshots up to each of `batch_size` times.
@@ -38,7 +40,7 @@ class SnapshotData(Data):
         by_time = tf.RaggedTensor.from_row_starts(tf.range(len(rows)), first)
         if (np.diff(rows // nodes) < 0).any():
             raise InputError("Rows of snapshots must be in the order of time.")
-        labels, weights = with_weights(self.labels[rows])
+        labels, weights = self.labels_and_weights(rows, training)
 
         def batch(which: tf.Tensor) -> tuple:
             window = tf.reshape(tf.gather(times, which)[:, None] + past, [-1])
@@ -56,7 +58,7 @@ class SnapshotData(Data):
 
 
 def snapshot_data(
-    snapshots: Sequence[tfgnn.GraphTensor],
+    snapshots: Sequence[Any],
     labels: Any,
     *,
     steps: int = 4,
@@ -64,11 +66,13 @@ def snapshot_data(
     batch_size: int = 16,
     kind: str | None = None,
     names: Sequence[str] | None = None,
+    class_weight: ClassWeight = None,
+    sample_weight: Any = None,
 ) -> SnapshotData:
     """A node task on a history of one graph, split by time.
 
     Args:
-      snapshots: Oldest first, with the same nodes and any edges.
+      snapshots: Oldest first, with the same nodes and any edges; each as `as_graph` takes it.
       labels: `[snapshots, nodes]` or `[snapshots, nodes, columns]`: what to predict once each
         snapshot is seen. None or NaN where unknown.
       steps: How many of the latest snapshots a prediction reads.
@@ -76,14 +80,22 @@ def snapshot_data(
       batch_size: Times in one step.
       kind: "class", "labels" or "values", as in `node_data`.
       names: Of the label columns, or of the classes 0, 1, ...
+      class_weight: "balanced", or a weight by class; see `LabelledData.weighted`.
+      sample_weight: A weight for each snapshot and node, in the loss and the scores.
+
+    Example:
+      >>> snapshots = [tfzoo.graph(np.ones(2), [0], [1])] * 10
+      >>> len(tfzoo.data.snapshot_data(snapshots, [[0, 1]] * 10, steps=2).split.test)
+      4
     """
     check_at_least(1, steps=steps, batch_size=batch_size)
+    snapshots = _same_order(snapshots)
     merged, labels = merged_snapshots(snapshots), as_labels(labels)
     node_set, _ = graphs.only_sets(merged, "A snapshot")
     shape = len(snapshots), int(merged.node_sets[node_set].sizes[0])
     if labels.shape[:2] != shape:
         raise InputError(f"labels must start with the shape {shape}, not {labels.shape}.")
-    labels = labels.reshape(-1, *labels.shape[2:])
+    labels, kind = labels_and_kind(labels.reshape(-1, *labels.shape[2:]), kind, names)
     rows = np.flatnonzero(is_labelled(labels))
     rows = rows[rows // shape[1] >= steps - 1]
     parts = time_split(len(snapshots), fractions, steps)
@@ -97,4 +109,12 @@ def snapshot_data(
         split=split,
         batch_size=batch_size,
         steps=steps,
-    )
+    ).weighted(class_weight, sample_weight)
+
+
+def _same_order(snapshots: Sequence[Any]) -> list[tfgnn.GraphTensor]:
+    """As GraphTensors, in which a node has one number throughout."""
+    for number, snapshot in enumerate(snapshots):
+        if is_networkx(snapshot) and list(snapshot) != list(snapshots[0]):
+            raise InputError(f"Snapshot {number} must list the nodes of the first, in its order.")
+    return [graphs.as_graph(snapshot) for snapshot in snapshots]

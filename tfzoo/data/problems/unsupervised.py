@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
@@ -15,7 +14,7 @@ from tfzoo.data.problems.node import node_data
 from tfzoo.data.problems.pairs import drawn, edge_pairs, retasked
 from tfzoo.data.problems.walks import Walker
 from tfzoo.data.registry import ADAPTERS, Adapter
-from tfzoo.data.splits import Split, random_split
+from tfzoo.data.splits import SplitLike, random_split
 from tfzoo.errors import InputError, check_at_least
 from tfzoo.graphs.edge_rows import SOURCE, TARGET
 
@@ -43,8 +42,9 @@ class UnsupervisedData(Data):
         pairs = edge_pairs(self.graph, graphs.only_sets(self.graph, "Unsupervised training")[1])
         return Walker(pairs, len(self.labels))
 
-    @functools.cached_property
+    @property
     def train(self) -> tf.data.Dataset:
+        """Made anew, so that its walks follow from the latest `set_random_seed`."""
         return self.examples(np.arange(len(self.labels)), training=True)
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
@@ -72,9 +72,9 @@ class UnsupervisedData(Data):
 
 
 def unsupervised_data(
-    graph: tfgnn.GraphTensor,
+    graph: Any,
     labels: Any = None,
-    split: Split | None = None,
+    split: SplitLike | None = None,
     *,
     kind: str | None = None,
     names: Sequence[str] | None = None,
@@ -87,17 +87,26 @@ def unsupervised_data(
     """A task whose model gives nearby nodes similar embeddings.
 
     Args:
-      graph: With one node set and one edge set.
+      graph: With one node set and one edge set; anything that `as_graph` takes.
       labels: Only for a linear probe after training; as in `node_data`.
       split: For the probe.
       kind: See `node_data`.
       names: Likewise.
-      walks: See `UnsupervisedData`.
-      walk_length: Likewise.
-      negatives: Likewise.
+      walks: From each node, in an epoch.
+      walk_length: In steps. A walk's start and each other node on it are a positive pair.
+      negatives: The paper's Q: negative pairs for each positive one.
       seed: For the default split.
       **spec: Further fields of the `DataSpec`.
+
+    Example:
+      >>> import networkx as nx
+      >>> tfzoo.data.unsupervised_data(nx.cycle_graph(6)).spec.task
+      'unsupervised'
     """
+    if labels is None and not (split is None and kind is None and names is None):
+        raise InputError("split, kind and names are for the probe's labels, and there are none.")
+    given = graph
+    graph = graphs.as_graph(given)
     check_at_least(1, walks=walks, walk_length=walk_length, negatives=negatives)
     node_set, edge_set = graphs.only_sets(graph, "Unsupervised training")
     if graph.num_components != 1:
@@ -118,7 +127,7 @@ def unsupervised_data(
     if labels is None:
         return data
     options: dict[str, Any] = {"kind": kind, "names": names, "node_set": node_set, "seed": seed}
-    return _with_probe(data, node_data(graph, labels, split, **options))
+    return _with_probe(data, node_data(given, labels, split, **options))
 
 
 def _with_probe(data: UnsupervisedData, labelled: Data) -> UnsupervisedData:

@@ -1,5 +1,6 @@
 """Ways to choose among the edges into some nodes. Each says how likely its choice was."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -37,34 +38,57 @@ def everything(edges: InEdges) -> Draw:
     return draw
 
 
-def _comb(counts: tf.Tensor, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """For each count `c`, the points u, u + 1, ..., u + c - 1 for one uniform u, and their owner.
-
-    Laid over stretches of length at most one, they hit each with that probability and none
-    twice (systematic sampling), in time that does not depend on the degree.
-    """
-    teeth = tf.ragged.range(counts).values
-    owner = ops.segment.ids_from_sizes(counts, tf.size(teeth))
-    offset = tf.random.stateless_uniform(tf.shape(counts), seed)
-    return tf.cast(teeth, tf.float64) + tf.cast(tf.gather(offset, owner), tf.float64), owner
+def _primes_above(number: int) -> np.ndarray:
+    """Up to 4,096 primes, spread between `number` and about twice that."""
+    is_prime = np.ones(2 * number + 20_000, bool)
+    for factor in range(2, math.isqrt(len(is_prime)) + 1):
+        if is_prime[factor]:
+            is_prime[factor * factor :: factor] = False
+    primes = np.flatnonzero(is_prime)
+    return np.random.default_rng(0).permutation(primes[primes > max(number, 1)])[:4096]
 
 
 def uniform(edges: InEdges, fanout: int) -> Draw:
-    """Distinct edges, each with probability `fanout / degree`."""
+    """Distinct edges, each with probability `fanout / degree`, in time that follows the fan-out.
+
+    A node's edges are put in a random order, `i -> (a i + b) mod degree` for a prime `a` above
+    every degree. That order is cut into `fanout` strata, and one edge is drawn from each.
+    """
+    highest = int(np.diff(edges.starts).max(initial=0))
+    if highest <= fanout:
+        return everything(edges)
+    primes = tf.constant(_primes_above(highest), tf.float64)
+    strata = tf.range(fanout + 1, dtype=tf.float64)[:, None]
 
     def draw(frontier: tf.Tensor, known: tf.Tensor, seed: tf.Tensor) -> Drawn:
         start, degree = edges.spans(frontier)
         counts = tf.minimum(degree, fanout)
-        points, owner = _comb(counts, seed)
-        stride = tf.gather(degree / tf.maximum(counts, 1), owner)
-        rows = tf.gather(start, owner) + tf.cast(points * stride, tf.int32)
-        return Drawn(rows, owner, tf.cast(stride, tf.float32))
+        rows = tf.ragged.range(start, start + counts).values
+        owner = ops.segment.ids_from_sizes(counts, tf.size(rows))
+        hubs = tf.where(degree > fanout)[:, 0]
+        # Whole numbers in float64 have vector kernels, and are exact below 2**53.
+        size = tf.cast(tf.gather(degree, hubs), tf.float64)
+        noise = tf.cast(tf.random.stateless_uniform([fanout + 2, tf.size(hubs)], seed), tf.float64)
+        prime = tf.gather(primes, tf.cast(noise[0] * primes.shape[0], tf.int32))
+        short = tf.floor(size / fanout)
+        first = strata * short + tf.minimum(strata, size - short * fanout)
+        place = first[:-1] + tf.floor(noise[2:] * (first[1:] - first[:-1]))
+        place = place * (prime % size) + tf.floor(noise[1] * size)
+        place = tf.cast(place - tf.floor(place / size) * size, tf.int32) + tf.gather(start, hubs)
+        slots = tf.gather(tf.cumsum(counts, exclusive=True), hubs) + tf.range(fanout)[:, None]
+        rows = tf.tensor_scatter_nd_update(rows, slots[:, :, None], place)
+        stride = tf.cast(degree, tf.float32) / tf.cast(tf.maximum(counts, 1), tf.float32)
+        return Drawn(rows, owner, tf.gather(stride, owner))
 
     return draw
 
 
 def by_weight(edges: InEdges, fanout: int) -> Draw:
-    """Distinct edges, with probabilities that follow the weights as far as one allows."""
+    """Distinct edges, with probabilities that follow the weights as far as one allows.
+
+    Each node's edges are shuffled once and laid end to end, each as long as its probability. One
+    is drawn from each stratum of length one, by Deville's systematic sampling (Deville 1998).
+    """
     if edges.weight is None or tf.reduce_any(edges.weight < 0):
         raise InputError(f"Sampling {edges.name!r} by weight needs weights that are not negative.")
     target, weight = edges.whole.target.numpy(), edges.weight.numpy().astype(np.float64)
@@ -76,15 +100,42 @@ def by_weight(edges: InEdges, fanout: int) -> Draw:
         if (chance <= 1).all():
             break
         is_sure = chance >= 1
-    chances, ends = tf.constant(chance, tf.float32), tf.constant(np.r_[0, np.cumsum(chance)])
+    order = np.argsort(target + np.random.default_rng(0).random(len(target)), kind="stable")
+    order = order[chance[order] > 0]
+    if not len(order):
+        raise InputError(f"Sampling {edges.name!r} by weight needs a weight above zero.")
+    ends = np.r_[0, np.cumsum(chance[order])]
+    first_edge = np.searchsorted(target[order], np.arange(edges.whole.num_targets + 1))
+    first_stratum = np.rint(ends[first_edge]).astype(np.int32)
+    # The edge across each stratum's start: where it ends, and its chance here if not drawn before.
+    starts = np.arange(first_stratum[-1])
+    border = np.minimum(np.searchsorted(ends, starts, side="right") - 1, len(order) - 1)
+    inside = ends[border + 1] - starts
+    inside[first_stratum[first_stratum < len(starts)]] = 0
+    again = inside / np.maximum(1 - (starts - ends[border]), 1e-12)
+    table = tf.constant(np.c_[starts + inside, 1 - inside, again, border])
+    bounds = tf.constant(np.c_[first_stratum[:-1], first_stratum[1:], first_edge[1:] - 1], tf.int32)
+    shuffled = tf.constant(order, tf.int32)
+    inverse = tf.constant(1 / chance[order], tf.float32)
+    limits = tf.constant(ends)
 
     def draw(frontier: tf.Tensor, known: tf.Tensor, seed: tf.Tensor) -> Drawn:
-        start, degree = edges.spans(frontier)
-        low, high = tf.gather(ends, start), tf.gather(ends, start + degree)
-        points, owner = _comb(tf.cast(tf.round(high - low), tf.int32), seed)
-        rows = tf.searchsorted(ends, tf.gather(low, owner) + points, side="right") - 1
-        rows = tf.minimum(rows, tf.gather(start + degree - 1, owner))
-        return Drawn(rows, owner, tf.math.reciprocal_no_nan(tf.gather(chances, rows)))
+        low, high, last = tf.unstack(tf.gather(bounds, frontier), axis=1)
+        strata = tf.ragged.range(low, high).values
+        owner = ops.segment.ids_from_sizes(high - low, tf.size(strata))
+        begin, length, second_chance, across = tf.unstack(tf.gather(table, strata), axis=1)
+        across = tf.cast(across, tf.int32)
+        noise = tf.cast(tf.random.stateless_uniform([2, tf.size(strata)], seed), tf.float64)
+        within = tf.searchsorted(limits, begin + (noise[0] + 2**-24) * length, side="right") - 1
+        wants_border = noise[1] < second_chance
+        hits_next = within == tf.roll(across, -1, axis=0)
+        # A stratum with both takes the next border only if the one before took its own.
+        decides = ~(wants_border & hits_next)
+        latest = tf.cumsum(tf.cast(decides, tf.int32)) - 1
+        takes_next = tf.gather(tf.gather(hits_next, tf.where(decides)[:, 0]), latest)
+        places = tf.where(wants_border & ~tf.roll(takes_next, 1, axis=0), across, within)
+        places = tf.minimum(places, tf.gather(last, owner))
+        return Drawn(tf.gather(shuffled, places), owner, tf.gather(inverse, places))
 
     return draw
 

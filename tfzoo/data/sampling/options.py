@@ -12,41 +12,67 @@ from tfzoo.errors import InputError, check_at_least, check_choice, check_options
 Fanout = int | Mapping[str, int]
 
 _FANOUTS = (15, 10, 5)
+_READ_BY = {
+    "fanouts": ("neighbors", "auto"),
+    "weighted": ("neighbors", "auto"),
+    "layer_size": ("layers",),
+    "parts": ("clusters",),
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class Sampler:
-    """How batches are cut from a graph.
+    """How mini-batches are cut from a graph. An option that `name` does not read is refused.
 
-    Attributes:
-      name: "neighbors", "layers" (LADIES), "clusters" (Cluster-GCN), or "auto", which is
-        "neighbors" for a graph too large for full-batch training and otherwise nothing.
+    Args:
+      name: "neighbors" (Hamilton et al. 2017), "layers" (LADIES; Zou et al. 2019), "clusters"
+        (Cluster-GCN; Chiang et al. 2019), or "auto", which is "neighbors" for a graph too large
+        for full-batch training and otherwise nothing.
       batch_size: Seeds in one replica's step; with clusters, about so many nodes.
-      fanouts: For each hop from the seeds, how many edges a node draws: a number, or one by edge
-        set. -1 takes all. By default 15, 10, 5, 5, ... for `hops` hops.
-      hops: As many as the model has convolutions.
-      weighted: Whether to draw neighbours by edge weight.
-      layer_size: New nodes a hop, for "layers"; by default four times `batch_size`.
-      parts: For "clusters"; by default so many that eight make a batch.
+      fanouts: For "neighbors": at each hop from the seeds, how many edges a node draws, as a
+        number or one by edge set. -1 takes all. By default 15, 10, 5, 5, ... for `hops` hops.
+      hops: As many as the model has convolutions; 2 by default. With clusters, the depth of the
+        neighbour samples that validate on a graph too large for one pass.
+      weighted: For "neighbors": whether to draw by edge weight.
+      layer_size: For "layers": new nodes a hop; by default four times `batch_size`.
+      parts: For "clusters"; by default so many that eight make a mini-batch.
+
+    Example:
+      >>> tfzoo.data.Sampler(hops=3).fanouts
+      [15, 10, 5]
     """
 
     name: str = "neighbors"
     batch_size: int = 1024
     fanouts: Sequence[Fanout] | None = None
-    hops: int = 2
+    hops: int = 0
     weighted: bool = False
     layer_size: int | None = None
     parts: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("sampler", self.name, ("auto", "neighbors", "layers", "clusters"))
-        check_at_least(1, batch_size=self.batch_size, hops=self.hops)
-        check_at_least(1, layer_size=self.layer_size or 1, parts=self.parts or 1)
+        for option, names in _READ_BY.items():
+            if getattr(self, option) is not getattr(Sampler, option) and self.name not in names:
+                raise InputError(
+                    f"{option} is an option of the sampler {names[0]!r}, not of {self.name!r}."
+                )
+        sizes = {"batch_size": self.batch_size, "layer_size": self.layer_size, "parts": self.parts}
+        check_at_least(1, **{name: size for name, size in sizes.items() if size is not None})
         if not isinstance(self.fanouts, list | tuple | None) or self.fanouts in ([], ()):
             raise InputError(f"fanouts must be a list, such as [15, 10], not {self.fanouts!r}.")
-        fanouts = self.fanouts or [_FANOUTS[min(hop, 2)] for hop in range(self.hops)]
-        object.__setattr__(self, "fanouts", fanouts)
-        object.__setattr__(self, "hops", len(fanouts))
+        hops = self.hops or (len(self.fanouts) if self.fanouts else 2)
+        check_at_least(1, hops=hops)
+        if self.fanouts and len(self.fanouts) != hops:
+            raise InputError(
+                f"There are {len(self.fanouts)} fanouts for {hops} hops: leave hops out."
+            )
+        object.__setattr__(self, "hops", hops)
+        if self.name in _READ_BY["fanouts"]:
+            object.__setattr__(self, "fanouts", self._each_hop())
+
+    def _each_hop(self) -> Sequence[Fanout]:
+        return self.fanouts or [_FANOUTS[min(hop, 2)] for hop in range(self.hops)]
 
     @classmethod
     def of(cls, option: "str | Mapping[str, Any] | Sampler") -> "Sampler":
@@ -59,7 +85,7 @@ class Sampler:
     def plan(self, index: GraphIndex) -> Plan:
         """What to draw at each hop."""
         plan = []
-        for fanout in self.fanouts or ():
+        for fanout in self._each_hop():
             by_set = (
                 fanout if isinstance(fanout, Mapping) else dict.fromkeys(index.edge_sets, fanout)
             )

@@ -1,9 +1,10 @@
-"""Node and link tasks that train on sampled batches."""
+"""Node and link tasks that train on sampled mini-batches."""
 
 import dataclasses
 import functools
+import zlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow as tf
@@ -11,8 +12,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, models
 from tfzoo.data.base import Data
-from tfzoo.data.labels import with_weights
-from tfzoo.data.problems.graph import BatchedData
+from tfzoo.data.problems.batched import BatchedData
 from tfzoo.data.problems.link import LinkData, non_edges_of
 from tfzoo.data.problems.node import NodeData
 from tfzoo.data.registry import ADAPTERS, Adapter
@@ -28,6 +28,7 @@ from tfzoo.ops.keys import edge_keys
 # Up to these sizes a graph goes through a model in one pass, in a few GB.
 FULL_BATCH_NODES, FULL_BATCH_EDGES = 500_000, 10_000_000
 _PARTS_A_BATCH = 8
+_DIGEST_BYTES = 2**26
 
 
 def fits_one_pass(graph: tfgnn.GraphTensor) -> bool:
@@ -46,6 +47,7 @@ class Sampled(BatchedData):
       stored: The states of `spec.node_set`, if they are not in `graph`; see `stored_node_data`.
     """
 
+    samplers: ClassVar[tuple[str, ...]] = ("neighbors", "layers")
     sampler: Sampler
     stored: np.ndarray | None = None
 
@@ -79,6 +81,14 @@ class Sampled(BatchedData):
                 "hops. Give the sampler as many `hops` or `fanouts`."
             )
 
+    def fingerprint(self, format_version: int | None = None) -> str:
+        digest = int(super().fingerprint(format_version), 16)
+        if self.stored is not None and format_version != 1:
+            step = max(_DIGEST_BYTES // max(self.stored[:1].nbytes, 1), 1)
+            for start in range(0, len(self.stored), step):
+                digest = zlib.crc32(self.stored[start : start + step].tobytes(), digest)
+        return f"{digest:08x}"
+
     def _batches(
         self, example: Callable[..., tuple], items: np.ndarray, size: int, training: bool
     ) -> tf.data.Dataset:
@@ -106,6 +116,8 @@ class Sampled(BatchedData):
 class SampledNodeData(Sampled, NodeData):
     """The final scores are exact, whatever the graph's size."""
 
+    samplers = ("neighbors", "layers", "clusters")
+
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         if not training and self.is_small:
             return super().examples(rows)
@@ -116,7 +128,7 @@ class SampledNodeData(Sampled, NodeData):
     def sampled_examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         """Batches of seeds with their sampled surroundings, however small the graph."""
         index, plan = self.index, self.plan
-        labels, weights = map(tf.constant, with_weights(self.labels))
+        labels, weights = map(tf.constant, self.labels_and_weights(training=training))
 
         def example(seeds: tf.Tensor, seed: tf.Tensor) -> tuple:
             graph = expand(index, plan, {graphs.SEED: (self.spec.node_set, seeds)}, seed)
@@ -130,8 +142,9 @@ class SampledNodeData(Sampled, NodeData):
         return Clusters(self.index, self.sampler.parts or usual)
 
     def _cluster_examples(self, rows: np.ndarray) -> tf.data.Dataset:
-        clusters, is_asked = self.clusters, np.isin(np.arange(len(self.labels)), rows)
-        labels, weights, is_asked = map(tf.constant, (*with_weights(self.labels), is_asked))
+        clusters = self.clusters
+        is_asked = tf.constant(np.isin(np.arange(len(self.labels)), rows))
+        labels, weights = map(tf.constant, self.labels_and_weights(training=True))
 
         def example(parts: tf.Tensor, seed: tf.Tensor) -> tuple:
             graph, nodes = clusters.take(parts)
@@ -204,23 +217,41 @@ class SampledLinkData(Sampled, LinkData):
         return tf.searchsorted(known, asked, "right") > tf.searchsorted(known, asked, "left")
 
 
+_SAMPLED: dict[type[Data], type[Sampled]] = {NodeData: SampledNodeData, LinkData: SampledLinkData}
+
+
 def sampled(data: Data, option: str | Mapping[str, Any] | Sampler) -> Data:
-    """The same problem, trained on batches as a `Sampler` says."""
-    sampler, notes = Sampler.of(option), data.notes
-    kind: Any = {"node": SampledNodeData, "link": SampledLinkData}.get(data.spec.task)
-    can_sample = kind and isinstance(data, NodeData | LinkData)
+    """The same problem, trained on sampled mini-batches.
+
+    Args:
+      data: Of a node or link task on one graph.
+      option: A `Sampler`, its name, or a dict of its fields.
+
+    Example:
+      >>> ring = tfzoo.graph(np.ones(10), np.arange(10), np.roll(np.arange(10), 1))
+      >>> data = tfzoo.data.node_data(ring, [0, 1] * 5)
+      >>> len(tfzoo.data.sampled(data, {"fanouts": [2], "batch_size": 2}).train)
+      3
+    """
+    sampler = Sampler.of(option)
+    notes = data.notes
+    kind = next((own for whole, own in _SAMPLED.items() if isinstance(data, whole)), None)
     if sampler.name == "auto":
-        if not can_sample:
+        if kind is None:
             return data
         if getattr(data, "stored", None) is None and fits_one_pass(data.preprocessed):
             return _same(
                 data, type(data), notes=(*notes, "Training is full-batch: the graph fits.")
             )
         sampler = dataclasses.replace(sampler, name="neighbors")
-    if not can_sample or (sampler.name == "clusters" and data.spec.task != "node"):
-        raise InputError(f"The sampler {sampler.name!r} does not serve this {data.spec.task} task.")
+    if kind is None or sampler.name not in kind.samplers:
+        reason = ": its mini-batches are whole examples already" * isinstance(data, BatchedData)
+        raise InputError(
+            f"The sampler {sampler.name!r} does not serve this {data.spec.task} task"
+            f"{reason * (kind is None)}."
+        )
     how = f" with fan-outs {list(sampler.fanouts or ())}" * (sampler.name == "neighbors")
-    note = f"Training samples {sampler.name}{how}, in batches of {sampler.batch_size:,}."
+    note = f"Training samples {sampler.name}{how}, in mini-batches of {sampler.batch_size:,}."
     notes = (*(line for line in notes if not line.startswith("Training ")), note)
     return _same(data, kind, sampler=sampler, batch_size=sampler.batch_size, notes=notes)
 

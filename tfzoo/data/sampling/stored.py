@@ -13,7 +13,7 @@ from tfzoo import graphs
 from tfzoo.data.problems.node import node_data
 from tfzoo.data.sampling.options import Sampler
 from tfzoo.data.sampling.sampled import SampledNodeData, sampled
-from tfzoo.data.splits import Split
+from tfzoo.data.splits import SplitLike
 from tfzoo.errors import InputError
 
 
@@ -22,7 +22,7 @@ def stored_node_data(
     source: Any,
     target: Any,
     labels: Any,
-    split: Split | None = None,
+    split: SplitLike | None = None,
     *,
     sampler: Any = "neighbors",
     **options: Any,
@@ -31,9 +31,17 @@ def stored_node_data(
 
     Args:
       features: A `[nodes, width]` .npy file, which is memory-mapped, or an array.
-      source: With `target`, the edges as `tfzoo.graph` takes them; best sorted by target.
-      labels: With `split` and `options`, as for `node_data`.
+      source: `[edges]` node numbers.
+      target: `[edges]` node numbers; best sorted.
+      labels: One row a node; None or NaN where unknown.
+      split: See `node_data`.
       sampler: See `Sampler`.
+      **options: Those of `node_data`, such as `kind` and `class_weight`.
+
+    Example:
+      >>> np.save("features.npy", np.ones([6, 4], "float32"))
+      >>> tfzoo.data.stored_node_data("features.npy", [0, 1], [1, 2], [0, 1] * 3).stored.shape
+      (6, 4)
     """
     if not isinstance(features, np.ndarray):
         features = np.load(Path(features).expanduser(), mmap_mode="r")

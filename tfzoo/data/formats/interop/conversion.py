@@ -6,16 +6,17 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-import scipy.sparse
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.data.base import Data
 from tfzoo.data.formats.tables.loading import from_tables
+from tfzoo.data.problems.graph import BATCH_SIZE
 from tfzoo.data.problems.node import node_data
+from tfzoo.data.problems.signals import matrix_graph, signal_data, signal_graphs
 from tfzoo.data.registry import adapt
-from tfzoo.data.splits import Split
+from tfzoo.data.splits import SplitLike, check_no_seed
 from tfzoo.errors import InputError
 
 
@@ -52,7 +53,7 @@ def from_scipy(
     adjacency: Any,
     features: Any = None,
     labels: Any = None,
-    split: Split | None = None,
+    split: SplitLike | None = None,
     *,
     kind: str | None = None,
     names: Sequence[str] | None = None,
@@ -64,22 +65,30 @@ def from_scipy(
     Args:
       adjacency: Square; entry `[i, j]` is the weight of the edge from `i` to `j`, as in networkx.
       features: A dense or sparse matrix, used as it is; by default each node's own one-hot.
-      labels: With `split`, `kind`, `names` and `seed`, as for `node_data`.
-      **options: Those of every data set, such as `sampler`.
+        `[signals, nodes, width]` makes a graph task, as `signal_data` does.
+      labels: One row a node or signal, dense or sparse; None or NaN where unknown.
+      split: See `node_data`.
+      kind: "class", "labels" or "values"; see `kind_of` for the default.
+      names: Of the label columns, or of the classes 0, 1, ...
+      seed: For the default split.
+      **options: Those of every data set, such as `sampler` and `class_weight`.
+
+    Example:
+      >>> tfzoo.from_scipy(np.eye(6, k=1), np.ones([6, 2]), [0, 1] * 3).spec.task
+      'node'
     """
-    matrix = scipy.sparse.csc_array(adjacency, copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    features = scipy.sparse.eye_array(matrix.shape[0]) if features is None else features
-    if not matrix.shape[0] == matrix.shape[1] == np.shape(features)[0]:
-        raise InputError(f"The adjacency is {matrix.shape}, and the features {np.shape(features)}.")
-    edges = matrix.tocoo()
-    graph = graphs.graph(
-        features, edges.row, edges.col, None if (edges.data == 1).all() else edges.data
-    )
+    are_signals = np.ndim(features) == 3
     if labels is None:
-        return graph
-    return adapt(node_data(graph, labels, split, kind=kind, names=names, seed=seed), **options)
+        if options or seed or not (split is None and kind is None and names is None):
+            raise InputError("Without labels, from_scipy gives a graph and takes no options.")
+        return (signal_graphs if are_signals else matrix_graph)(adjacency, features)
+    if split is not None:
+        check_no_seed(seed, "the split is given")
+    about: dict[str, Any] = {"kind": kind, "names": names, "seed": seed}
+    if are_signals:
+        about["batch_size"] = options.pop("batch_size", BATCH_SIZE)
+        return adapt(signal_data(adjacency, features, labels, split, **about), **options)
+    return adapt(node_data(matrix_graph(adjacency, features), labels, split, **about), **options)
 
 
 def to_networkx(graph: Data | tfgnn.GraphTensor) -> nx.MultiDiGraph:

@@ -12,8 +12,8 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.labels import with_weights
-from tfzoo.data.problems.graph import BatchedData
+from tfzoo.data.problems.batched import BatchedData
+from tfzoo.data.problems.weights import LabelledData
 from tfzoo.errors import InputError
 
 # Serialized records -> their raw graphs, merged and without labels.
@@ -119,8 +119,13 @@ def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StreamedData(BatchedData):
-    """One record for each row of `labels`. `graph` is only a sample of the training records."""
+class StreamedData(BatchedData, LabelledData):
+    """One record for each row of `labels`. `graph` is only a sample of the training records.
+
+    Attributes:
+      shards: The files.
+      parse: From serialized records to their raw graphs, merged and without labels.
+    """
 
     shards: Shards
     parse: Parser
@@ -135,7 +140,7 @@ class StreamedData(BatchedData):
             raise InputError(
                 f"The transform {name} needs graphs in memory, and these stay in files."
             )
-        labels, weights = map(tf.constant, with_weights(self.labels))
+        labels, weights = map(tf.constant, self.labels_and_weights(training=training))
 
         def example(numbers: tf.Tensor, records: tf.Tensor) -> tuple:
             graph = graphs.preprocess(self.parse(records), steps)
@@ -150,8 +155,8 @@ class StreamedData(BatchedData):
     def without_edges(self) -> "StreamedData":
         raise InputError("A baseline without edges needs graphs in memory: train the model mlp.")
 
-    def fingerprint(self) -> str:
-        return f"{zlib.crc32(super().fingerprint().encode(), self.shards.digest):08x}"
+    def fingerprint(self, format_version: int | None = None) -> str:
+        return f"{zlib.crc32(super().fingerprint(format_version).encode(), self.shards.digest):08x}"
 
     def __repr__(self) -> str:
         parts = " / ".join(f"{len(rows):,}" for rows in vars(self.split).values())

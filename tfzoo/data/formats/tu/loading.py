@@ -42,6 +42,14 @@ def from_tu(
       attributes: Whether to read real-valued attributes beside the labels of nodes and edges.
       batch_size: Graphs in a step.
       seed: For the folds.
+
+    Example:
+      >>> from pathlib import Path
+      >>> files = {"A": ["1, 2"], "graph_indicator": [1, *range(1, 7)], "graph_labels": [0, 1] * 3}
+      >>> for part, lines in files.items():
+      ...     _ = Path(f"SET_{part}.txt").write_text("\\n".join(map(str, lines)))
+      >>> len(tfzoo.load_dataset("tu", path=".", folds=3).split.test)
+      2
     """
     raw = tu_format.read_tu(Path(path).expanduser())
     return tu_data(raw, path, fold, folds, attributes, batch_size, seed)
@@ -73,6 +81,10 @@ def tu_data(
         "transforms": _steps(graph, layouts, split),
         "details": {"tu": layouts},
     }
+    if kind == "class":
+        # In these files -1 is a class like any other.
+        classes, labels = np.unique(labels, return_inverse=True)
+        described["names"] = [str(name) for name in classes]
     data = graph_data(
         graph, labels, split, kind=kind, batch_size=batch_size, credit=credit, **described
     )
@@ -105,6 +117,7 @@ def _steps(graph: tfgnn.GraphTensor, layouts: Mapping[str, Any], split: Split) -
 
 
 def predict_tu(spec: graphs.DataSpec, answer: Callable[..., Any], path: str | Path) -> pd.DataFrame:
+    """A row for each graph of the zip or folder `path`, from the export that `answer` asks."""
     if "tu" not in spec.details:
         raise InputError("This model was not trained on a TU data set.")
     graph = tu_format.with_states(tu_format.read_tu(Path(path).expanduser()), spec.details["tu"])

@@ -65,6 +65,13 @@ class _Files:
             except pd.errors.EmptyDataError:
                 values = pd.DataFrame(np.zeros((0, 2), dtype))
             except ValueError as error:
+                file.seek(0)
+                if len({line.count(b",") for line in file if line.strip()}) > 1:
+                    raise ValueError(
+                        f"the lines of {name} differ in length, as in a temporal set, whose labels "
+                        "change over time. Keep one value a line, or build its snapshots for "
+                        "snapshot_data."
+                    ) from error
                 raise ValueError(f"{name}: {error}") from error
         if rows is not None and len(values) != rows:
             raise ValueError(f"{name} has {len(values):,} lines, and should have {rows:,}.")

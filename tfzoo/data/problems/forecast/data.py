@@ -12,6 +12,7 @@ import tensorflow as tf
 from tfzoo import graphs
 from tfzoo._discovery import resolve
 from tfzoo.data.base import Data
+from tfzoo.data.problems.batched import BatchedData
 from tfzoo.data.problems.forecast.options import ForecastOptions
 from tfzoo.data.problems.forecast.scaling import fit_windowing
 from tfzoo.data.problems.forecast.series import Series, Timeline, regular, time_split
@@ -21,7 +22,7 @@ from tfzoo.graphs.temporal import windows
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ForecastData(Data):
+class ForecastData(BatchedData):
     """`labels` are all readings, `[times, sensors]`, and a row is a window's first target time.
 
     `graph` holds the latest window, so `model.predict(data.graph)` forecasts what comes next.
