@@ -12,8 +12,10 @@ from tfzoo.ops.tracing import rows
 States: TypeAlias = tf.Tensor | tf.SparseTensor
 
 
-def linear(x: States, kernel: tf.Tensor) -> tf.Tensor:
-    """`x @ kernel` over the last dimension."""
+def linear(x: States, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
+    """`x @ kernel + bias` over the last dimension."""
+    if bias is not None:
+        return tf.nn.bias_add(linear(x, kernel), tf.cast(bias, x.dtype))
     kernel = tf.cast(kernel, x.dtype)
     if isinstance(x, tf.SparseTensor):
         result = product(x.indices, x.values, x.dense_shape, kernel)
