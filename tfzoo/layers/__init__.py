@@ -7,14 +7,19 @@ from tfzoo.layers.conv.attentive import Attention, AttentiveConv, recorded_atten
 from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 from tfzoo.layers.conv.cheb import ChebConv
 from tfzoo.layers.conv.diffusion import DiffusionConv
+from tfzoo.layers.conv.dmpnn import DMPNNConv
+from tfzoo.layers.conv.edge_aware import EdgeAwareConv
 from tfzoo.layers.conv.gat import GATConv
+from tfzoo.layers.conv.gated_gcn import GatedGCNConv
 from tfzoo.layers.conv.gatv2 import GATv2Conv
 from tfzoo.layers.conv.gcn import GCNConv
 from tfzoo.layers.conv.gcnii import GCNIIConv
 from tfzoo.layers.conv.general import GeneralConv
 from tfzoo.layers.conv.gin import GINConv
 from tfzoo.layers.conv.gine import GINEConv
+from tfzoo.layers.conv.gps import GPSConv
 from tfzoo.layers.conv.message_passing import Edges, MessagePassing
+from tfzoo.layers.conv.pna import PNAConv
 from tfzoo.layers.conv.rgcn import RGCNConv
 from tfzoo.layers.conv.sage import SAGEConv
 from tfzoo.layers.conv.spectral import SpectralConv
