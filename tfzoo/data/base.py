@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs, tasks
+from tfzoo import graphs, layers, tasks
 from tfzoo._discovery import resolve
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
@@ -112,8 +112,21 @@ class Data(abc.ABC):
         """Short for `tfzoo.evaluation.scores` on one `part`, "validation" or "test"."""
         return resolve(tasks.TASKS[self.spec.task].scores)(self, model, [part])[part]
 
-    def check_model(self, model: tf.keras.Model) -> None:  # noqa: B027
+    def check_model(self, model: tf.keras.Model) -> None:
         """Raises if `model` cannot be trained on these examples."""
+        steps = self.spec.transforms if "tables_version" in self.spec.details else ()
+        has_edge_columns = any("edge_set" in step and step.get("encoders") for step in steps)
+        # The head of an edge task reads them itself.
+        if has_edge_columns and all(step["name"] != "edge_rows" for step in steps):
+            conv = model.entry.conv(model.options)
+            # Nothing tells what a user's own backbone reads.
+            is_ours = type(model.backbone).__module__.startswith("tfzoo.models.")
+            if is_ours and not (conv and conv.edge_features):
+                readers = [name for name, entry in layers.CONVS.items() if entry.edge_features]
+                raise InputError(
+                    f"edge_features is on, and {model.name} does not read them. Turn it off, or "
+                    f"choose a model that does: {', '.join(readers)}."
+                )
 
     def __repr__(self) -> str:
         sets = {**self.graph.node_sets, **self.graph.edge_sets}

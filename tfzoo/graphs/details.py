@@ -33,6 +33,10 @@ class Details(TypedDict, total=False):
     # Tables: by node type or "source:name:target", and the label's columns.
     tables: Mapping[str, TableLayout]
     label: Sequence[str]
+    # Since stored format 2: the share of known cells by table and feature, and what means no label.
+    tables_version: int
+    known: Mapping[str, Mapping[str, float]]
+    unlabelled: str | None
     # Other formats: features by set, a schema as text, and how molecules were read.
     tu: Mapping[str, Any]
     records: str

@@ -15,7 +15,14 @@ from tfzoo.data.labels import (
     is_labelled,
     labels_and_kind,
 )
-from tfzoo.data.problems.pairs import edge_pairs, pair_groups, pair_keys, pair_spec, relation_of
+from tfzoo.data.problems.pairs import (
+    PairData,
+    edge_pairs,
+    pair_groups,
+    pair_keys,
+    pair_spec,
+    relation_of,
+)
 from tfzoo.data.problems.weights import ClassWeight, LabelledData
 from tfzoo.data.splits import PARTS, Split, SplitLike
 from tfzoo.errors import InputError
@@ -23,17 +30,28 @@ from tfzoo.tasks.heads.pairs import Relation
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EdgeData(LabelledData):
+class EdgeData(PairData, LabelledData):
     """Rows are edges. All of them carry messages; only their labels are held out."""
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
-        relation = Relation.of(self.spec)
+        relation = self.relation
         pairs = edge_pairs(self.graph, relation.edge_set)[rows]
         graph = graphs.with_readout(self.preprocessed, relation.readout(*pairs.T))
         own = self.preprocessed.node_sets[graphs.READOUT].features
         features = {name: tf.gather(values, rows) for name, values in own.items()}
         graph = graphs.with_features(graph, {graphs.READOUT: features})
         return graphs.full_batch((graph, *self.labels_and_weights(rows, training)))
+
+    def row_keys(self) -> np.ndarray | None:
+        """The ids of each edge's ends. Labels and features tell parallel edges apart."""
+
+        def contents() -> np.ndarray:
+            features = self.graph.edge_sets[self.relation.edge_set].features
+            dense = [x for _, x in sorted(features.items()) if isinstance(x, tf.Tensor)]
+            columns = [pd.DataFrame(np.reshape(x, (len(x), -1))) for x in (self.labels, *dense)]
+            return pd.util.hash_pandas_object(pd.concat(columns, axis=1), index=False).to_numpy()
+
+        return self._keys_of(edge_pairs(self.graph, self.relation.edge_set), contents)
 
 
 def edge_data(
@@ -65,6 +83,11 @@ def edge_data(
       sample_weight: A weight for each edge, in the loss and the scores.
       seed: For the default split.
       **spec: Further fields of the `DataSpec`.
+
+    Example:
+      >>> ring = tfzoo.graph(np.ones(10), np.arange(10), np.roll(np.arange(10), 1))
+      >>> tfzoo.data.edge_data(ring, ["road", "rail"] * 5).spec.target.names
+      ('rail', 'road')
     """
     graph = graphs.as_graph(graph)
     labels, kind = labels_and_kind(labels, kind, names)
@@ -98,7 +121,8 @@ def edge_data(
 def _same_both_ways(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each edge, whether its reverse is absent, or present with the same value."""
     codes = pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
-    forward, backward = pair_keys(pairs), pair_keys(pairs[:, ::-1])
+    forward = pair_keys(pairs)
+    backward = pair_keys(pairs[:, ::-1])
     given, mirrored = (pd.MultiIndex.from_arrays([keys, codes]) for keys in (forward, backward))
     return mirrored.isin(given) | ~pd.Index(backward).isin(forward)
 
@@ -111,5 +135,6 @@ def _check_split(split: Split, pairs: np.ndarray, relation: Relation) -> None:
         if not together.all():
             raise InputError(
                 f"Edge {rows[together.argmin()]} and its reverse are in different parts of the "
-                "split, so training would see a held-out label. Put both in the same part."
+                "split, so training would see a held-out label. Put both in the same part; or, if "
+                "the two directions are different events, give --directed (undirected=False)."
             )

@@ -11,26 +11,28 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
+from tfzoo.data.keyed_splits import draw_parts, id_hashes, pair_hashes
 from tfzoo.data.problems.negatives import NonEdges
 from tfzoo.data.problems.pairs import (
+    PairData,
     drawn,
     edge_pairs,
-    node_names,
     pair_groups,
     pair_keys,
     pair_spec,
     relation_of,
     retasked,
+    some_edges,
     without_pairs,
 )
 from tfzoo.data.registry import ADAPTERS, Adapter
-from tfzoo.data.splits import Split, random_split
+from tfzoo.data.splits import PARTS, Split, random_split
 from tfzoo.errors import InputError, check_at_least, check_rate
 from tfzoo.tasks.heads.pairs import Relation
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LinkData(Data):
+class LinkData(PairData):
     """Rows are `pairs`, and `graph` has the training edges alone.
 
     Attributes:
@@ -39,27 +41,35 @@ class LinkData(Data):
       rounds: The steps of an epoch. Each predicts its own share of the training links, from a
         graph without them. With 1, the links to predict carry messages too.
       negatives: For each link.
-      target_ids: The user's names for the targets, if they are another node set.
+      split_options: The arguments of `link_data` that a change of the other ones keeps.
     """
 
     whole_graph: tfgnn.GraphTensor
     pairs: np.ndarray
     rounds: int
     negatives: int
-    target_ids: np.ndarray | None = None
+    split_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
-    def relation(self) -> Relation:
-        return Relation.of(self.spec)
+    def train(self) -> tf.data.Dataset:
+        """Made anew, so that its negatives follow from the latest `set_random_seed`."""
+        return self.examples(self.split.train, training=True)
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         if training:
-            return self._training_examples(self.pairs[rows])
+            is_usual = rows is self.split.train
+            return drawn(*(self._usual_steps if is_usual else self._steps(self.pairs[rows])))
         graph = graphs.with_readout(self.preprocessed, self.relation.readout(*self.pairs[rows].T))
         return graphs.full_batch((graph, self.labels[rows], np.ones(len(rows), np.float32)))
 
-    def _training_examples(self, links: np.ndarray) -> tf.data.Dataset:
-        relation, non_edges = self.relation, non_edges_of(self.graph, self.relation, self.pairs)
+    @functools.cached_property
+    def _usual_steps(self) -> tuple[Callable[..., tuple], int]:
+        return self._steps(self.pairs[self.split.train])
+
+    def _steps(self, links: np.ndarray) -> tuple[Callable[..., tuple], int]:
+        """What makes a training step's example, and the steps of an epoch."""
+        relation = self.relation
+        non_edges = non_edges_of(self.graph, relation, self.pairs)
         groups = pair_groups(relation, links)
         rounds = min(self.rounds, groups.max() + 1)
         round_of = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % rounds
@@ -88,23 +98,44 @@ class LinkData(Data):
             graph = graphs.with_readout(graph_of(number), relation.readout(source, target))
             return graph, labels, tf.gather(weights, number)
 
-        return drawn(example, rounds)
+        return example, rounds
 
-    def names(self) -> tuple[np.ndarray, np.ndarray]:
-        """The user's names for the sources and for the targets, or else their numbers."""
-        source, target = self.relation.source, self.relation.target
-        sources = node_names(self.graph, source, self.ids)
-        is_within = source == target
-        return sources, sources if is_within else node_names(self.graph, target, self.target_ids)
+    def row_keys(self) -> np.ndarray | None:
+        """The ids of each pair's ends."""
+        return self._keys_of(self.pairs, lambda: self.labels[:, 0])
+
+    def with_split(self, split: Split) -> "LinkData":
+        """The same pairs in other parts. Only the new training links carry messages.
+
+        Args:
+          split: Rows of `pairs`. A negative in its training part is left out.
+        """
+        is_link = self.labels[:, 0] == 1
+        split = dataclasses.replace(split, train=split.train[is_link[split.train]])
+        if np.array_equal(split.train, self.split.train):
+            return dataclasses.replace(self, split=split)
+        groups = pair_groups(self.relation, self.pairs)
+        hidden = self.pairs[is_link & ~np.isin(groups, groups[split.train])]
+        graph = without_pairs(self.whole_graph, self.relation, hidden)
+        return dataclasses.replace(self, graph=graph, split=split)
+
+    def __repr__(self) -> str:
+        sets = {**self.whole_graph.node_sets, **self.whole_graph.edge_sets}
+        sizes = ", ".join(f"{int(own.total_size):,} {name}" for name, own in sets.items())
+        links = " / ".join(f"{int(self.labels[r].sum()):,}" for r in vars(self.split).values())
+        summary = f"link task: {sizes}; links in train / validation / test: {links}"
+        return "\n".join([*self.notes, summary])
 
 
 def link_data(
-    graph: tfgnn.GraphTensor,
+    graph: Any,
     *,
     edge_set: str | None = None,
     undirected: bool | None = None,
-    validation: float = 0.05,
-    test: float = 0.1,
+    validation: float | None = None,
+    test: float | None = None,
+    edge_parts: Any = None,
+    ids: Sequence[Any] | None = None,
     rounds: int = 4,
     negatives: int = 1,
     seed: int = 0,
@@ -116,52 +147,147 @@ def link_data(
     out, and repeated edges are one link.
 
     Args:
-      graph: With all known edges.
+      graph: With all known edges; anything that `as_graph` takes.
       edge_set: The one to predict, if there are several.
       undirected: By default true if every edge is listed both ways.
-      validation: The share of the links that chooses the model.
-      test: The share that judges it.
-      rounds: See `LinkData`.
+      validation: The share of the links that chooses the model; by default 0.05.
+      test: The share that judges it; by default 0.1.
+      edge_parts: `[edges]`, in place of those shares: 0 for train, 1 for validation, 2 for test,
+        and -1 for none. Only training edges carry messages. Two nodes that are linked in several
+        parts count in the earliest. Without validation edges, some training links become those.
+      ids: The names of all sources and of all targets, as two arrays. With them, the split and
+        its negatives do not depend on the order of the nodes.
+      rounds: The steps of an epoch; see `LinkData`.
       negatives: For each link. Training draws new ones in every step.
       seed: For the split and its negatives.
       **spec: Further fields of the `DataSpec`.
+
+    Example:
+      >>> import networkx as nx
+      >>> tfzoo.data.link_data(nx.cycle_graph(20))
+      link task: 20 nodes, 40 edges; links in train / validation / test: 17 / 1 / 2
     """
-    check_rate(validation=validation, test=test, **{"validation + test": validation + test})
+    graph = graphs.as_graph(graph)
     check_at_least(1, rounds=rounds, negatives=negatives)
     relation = relation_of(graph, edge_set, undirected)
-    links = edge_pairs(graph, relation.edge_set)
-    if relation.source == relation.target:
-        links = links[links[:, 0] != links[:, 1]]
-    links = links[np.unique(pair_keys(links, relation.undirected), return_index=True)[1]]
-    non_edges, groups = non_edges_of(graph, relation, links), pair_groups(relation, links)
-    linked, least = groups.max(initial=-1) + 1, 2 + (test > 0)
-    for count, what in ((linked, "linked"), (non_edges.distinct_count, "unlinked")):
-        if count < least:
-            raise InputError(f"A split needs at least {least} {what} pairs of nodes, not {count}.")
-    parts = vars(random_split(np.arange(linked), (validation, test), seed=seed)).values()
-    train, *held = (np.flatnonzero(np.isin(groups, part)) for part in parts)
+    edges = edge_pairs(graph, relation.edge_set)
+    given = _given_parts(edge_parts, len(edges), validation, test)
+    validation = 0.05 if validation is None else validation
+    test = 0.1 * (edge_parts is None) if test is None else test
+    check_rate(validation=validation, test=test, **{"validation + test": validation + test})
 
-    # In a dense graph, a third of the unlinked pairs is left for training.
-    wanted = np.array([len(rows) * negatives for rows in held])
-    room = min(1, 2 / 3 * non_edges.distinct_count / wanted.sum())
-    counts = np.where(wanted > 0, np.maximum(wanted * room, 1), 0).astype(int)
-    counts[counts.argmax()] -= max(counts.sum() + 1 - non_edges.distinct_count, 0)
-    pairs = np.concatenate([links, non_edges.distinct(counts.sum(), np.random.default_rng(seed))])
-    unlinked = np.split(np.arange(len(links), len(pairs)), counts[:1])
+    # Each link once, in the earliest part that lists it.
+    rows = np.argsort(given, kind="stable")
+    if relation.source == relation.target:
+        rows = rows[edges[rows, 0] != edges[rows, 1]]
+    rows = rows[np.unique(pair_keys(edges[rows], relation.undirected), return_index=True)[1]]
+    links = edges[rows]
+    hashes = None if ids is None else [id_hashes(own) for own in ids]
+    parts = _link_parts(relation, links, given[rows], (validation, test), hashes, seed)
+    train, *held = (np.flatnonzero(parts == number) for number in range(len(PARTS)))
+
+    wanted = np.array([len(own) * negatives for own in held])
+    unlinked, counts = _held_out_negatives(graph, relation, links, wanted, hashes, seed)
+    pairs = np.concatenate([links, unlinked])
+    unlinked_rows = np.split(np.arange(len(links), len(pairs)), counts[:1])
+    visible = graph
+    if given.any():
+        own = some_edges(graph, relation.edge_set, np.flatnonzero(given == 0))
+        visible = graphs.with_sets(graph, edge_sets={relation.edge_set: own})
+    groups = pair_groups(relation, links)
     return LinkData(
         spec=pair_spec(graph, "link", graphs.Target("labels", ("link",)), relation, spec),
-        graph=without_pairs(graph, relation, links[np.concatenate(held)]),
+        graph=without_pairs(visible, relation, links[~np.isin(groups, groups[train])]),
         labels=(np.arange(len(pairs)) < len(links)).astype(np.float32)[:, None],
-        split=Split(train, *map(np.concatenate, zip(held, unlinked, strict=True))),
+        split=Split(train, *map(np.concatenate, zip(held, unlinked_rows, strict=True))),
         whole_graph=graph,
         pairs=pairs,
         rounds=rounds,
         negatives=negatives,
+        split_options={"edge_parts": edge_parts, "ids": ids} | ({"seed": seed} if ids else {}),
     )
 
 
+def _given_parts(
+    parts: Any, edges: int, validation: float | None, test: float | None
+) -> np.ndarray:
+    """Each edge's place in `PARTS`, with 3 for none. All train, if nothing is given."""
+    if parts is None:
+        return np.zeros(edges, np.int8)
+    parts = np.asarray(parts)
+    if parts.shape != (edges,) or not np.isin(parts, (-1, 0, 1, 2)).all():
+        raise InputError(f"edge_parts must be -1, 0, 1 or 2 for each of the {edges} edges.")
+    if test is not None or (validation is not None and (parts == 1).any()):
+        raise InputError("The split is given, so no share of it can be drawn.")
+    return np.where(parts < 0, len(PARTS), parts).astype(np.int8)
+
+
+def _link_parts(
+    relation: Relation,
+    links: np.ndarray,
+    given: np.ndarray,
+    fractions: tuple[float, float],
+    hashes: Sequence[np.ndarray] | None,
+    seed: int,
+) -> np.ndarray:
+    """Each link's part. One whose reverse is in an earlier part is in none."""
+    groups = pair_groups(relation, links)
+    parts = np.full(groups.max(initial=-1) + 1, len(PARTS))
+    np.minimum.at(parts, groups, given)
+    is_earliest = parts[groups] == given
+    if not (parts == 1).any():
+        free = np.flatnonzero(parts == 0)
+        if len(free) < (least := 2 + (fractions[1] > 0)):
+            raise InputError(
+                f"A split needs at least {least} linked pairs of nodes, not {len(free)}."
+            )
+        if hashes is None:
+            parts[free] = random_split(np.arange(len(free)), fractions, seed=seed).numbers(
+                len(free)
+            )
+        else:
+            source, target = links[np.unique(groups, return_index=True)[1][free]].T
+            is_within = relation.source == relation.target
+            keys = pair_hashes(hashes[0][source], hashes[1][target], is_within)
+            parts[free] = draw_parts(keys, fractions, None, seed)
+    return np.where(is_earliest, parts[groups], len(PARTS))
+
+
+def _held_out_negatives(
+    graph: tfgnn.GraphTensor,
+    relation: Relation,
+    links: np.ndarray,
+    wanted: np.ndarray,
+    hashes: Sequence[np.ndarray] | None,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Unlinked pairs, and how many of them are for validation and for test."""
+
+    def renumbered(pairs: np.ndarray, numbers: Sequence[np.ndarray]) -> np.ndarray:
+        ends = [own[end] for own, end in zip(numbers, pairs.T, strict=False)]
+        return np.stack(ends, axis=1).astype(np.int32) if ends else pairs
+
+    # They are drawn among nodes in the order of their ids' hashes.
+    orders = [np.argsort(own, kind="stable") for own in hashes or ()]
+    non_edges = non_edges_of(graph, relation, renumbered(links, list(map(np.argsort, orders))))
+    count = non_edges.distinct_count
+    if count < (least := 2 + (wanted[1] > 0)):
+        raise InputError(f"A split needs at least {least} unlinked pairs of nodes, not {count}.")
+    # In a dense graph, a third of the unlinked pairs is left for training.
+    room = min(1, 2 / 3 * count / max(wanted.sum(), 1))
+    counts = np.where(wanted > 0, np.maximum(wanted * room, 1), 0).astype(int)
+    counts[counts.argmax()] -= max(counts.sum() + 1 - count, 0)
+    return renumbered(non_edges.distinct(counts.sum(), np.random.default_rng(seed)), orders), counts
+
+
 def non_edges_of(graph: tfgnn.GraphTensor, relation: Relation, blocked: np.ndarray) -> NonEdges:
-    """The pairs of the relation's node sets, less the `blocked` ones."""
+    """The pairs of the relation's node sets, less some.
+
+    Args:
+      graph: With the nodes.
+      relation: Names their sets.
+      blocked: `[pairs, 2]` to leave out.
+    """
     sources, targets = (
         int(graph.node_sets[name].total_size) for name in (relation.source, relation.target)
     )
@@ -190,6 +316,8 @@ def _as_links(data: Data, options: bool | Mapping[str, Any]) -> Data:
     if not isinstance(data, LinkData):
         return retasked(data, link_data, "link", options)
     relation: Any = {"edge_set": data.relation.edge_set, "undirected": data.relation.undirected}
+    if not (isinstance(options, Mapping) and "edge_set" in options):
+        relation |= data.split_options
     result: Any = retasked(data, functools.partial(link_data, **relation), "link", options)
     return dataclasses.replace(result, target_ids=data.target_ids)
 

@@ -21,7 +21,8 @@ class NonEdges:
     """
 
     def __init__(self, blocked: np.ndarray, sources: int, targets: int | None = None) -> None:
-        self._is_within, self._targets = targets is None, sources if targets is None else targets
+        self._is_within = targets is None
+        self._targets = sources if targets is None else targets
         if self._is_within:
             loops = np.arange(sources).repeat(2).reshape(-1, 2)
             blocked = np.concatenate([blocked, blocked[:, ::-1], loops])
@@ -38,7 +39,12 @@ class NonEdges:
         return tf.cast(source, tf.int32), tf.cast(cells - source * self._targets, tf.int32)
 
     def sample(self, count: int | tf.Tensor, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The sources and targets of independent uniform draws, by a seed of two integers."""
+        """The sources and targets of independent uniform draws.
+
+        Args:
+          count: Of pairs.
+          seed: Two integers.
+        """
         return self._pairs(tf.random.stateless_uniform([count], seed, 0, self.count, tf.int64))
 
     @property
@@ -47,7 +53,12 @@ class NonEdges:
         return self.count // 2 if self._is_within else self.count
 
     def distinct(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`[count, 2]` pairs of which no two join the same nodes."""
+        """`[count, 2]` pairs of which no two join the same nodes.
+
+        Args:
+          count: At most `distinct_count`.
+          rng: Draws them.
+        """
         numbers = rng.choice(self.count, min(2 * count, self.count), replace=False)
         pairs = np.stack(self._pairs(tf.constant(numbers, tf.int64)), axis=1)
         _, first = np.unique(pair_keys(pairs, self._is_within), return_index=True)

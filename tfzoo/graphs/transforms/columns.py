@@ -21,6 +21,8 @@ from tfzoo.graphs.preprocessing import transform
 Fitted: TypeAlias = Mapping[str, Any]
 # The rows, columns and values of what is not zero, by ascending row.
 Entries: TypeAlias = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
+# Pairs of a regular expression and its replacement.
+Spellings: TypeAlias = Sequence[Sequence[str]]
 
 MAX_VOCABULARY = 30_000
 # A value far outside the training range should not drown all others.
@@ -150,6 +152,18 @@ class TfIdf(Encoder):
 ENCODERS = {each.encoding: each for each in (Standardized(), OneHot(), OneHotIds(), TfIdf())}
 
 
+def respelled(values: tf.Tensor, spellings: Spellings) -> tf.Tensor:
+    """The values with one spelling for each.
+
+    Args:
+      values: `[rows]` strings, or anything if there are no `spellings`.
+      spellings: Applied in order.
+    """
+    for pattern, replacement in spellings:
+        values = tf.strings.regex_replace(tf.strings.strip(values), pattern, replacement)
+    return values
+
+
 def words(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The row and the hash of each word.
 
@@ -190,6 +204,7 @@ def _encoded(piece: Any, encoders: Sequence[Fitted], sparse: bool) -> tfgnn.Fiel
     for fitted in encoders:
         raw = [choose("column", name, piece.features) for name in fitted["features"]]
         values = raw[0] if len(raw) == 1 else tf.stack([tf.cast(x, tf.float64) for x in raw], 1)
+        values = respelled(values, fitted.get("spellings", ()))
         part = choose("encoder", fitted["kind"], ENCODERS).encode(values, fitted)
         if sparse and tf.is_tensor(part):
             at = tf.where(part)
@@ -216,6 +231,7 @@ def encode_columns(
     node_set: str | None = None,
     edge_set: str | None = None,
     sparse: bool = False,
+    sparse_edges: bool = False,
 ) -> tfgnn.GraphTensor:
     """Replaces one set's raw columns with its states; with a one each, if there are no encoders.
 
@@ -224,11 +240,13 @@ def encode_columns(
       encoders: Fitted ones, in the order of their columns in the states.
       node_set: The set to encode, if it is of nodes.
       edge_set: The set to encode, if it is of edges. Its weights stay.
-      sparse: Whether the states are sparse.
+      sparse: Whether a node set's states are sparse.
+      sparse_edges: Whether an edge set's are.
     """
     if node_set:
         features = _encoded(graph.node_sets[node_set], encoders, sparse)
         return graph.replace_features(node_sets={node_set: features})
     edges = graph.edge_sets[edge_set]
     kept = {name: value for name, value in edges.features.items() if name == WEIGHT}
-    return graph.replace_features(edge_sets={edge_set: kept | _encoded(edges, encoders, False)})
+    features = kept | _encoded(edges, encoders, sparse_edges)
+    return graph.replace_features(edge_sets={edge_set: features})

@@ -6,25 +6,35 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfzoo.graphs.transforms.columns import ENCODERS
+from tfzoo.graphs.transforms.columns import ENCODERS, Spellings, respelled
 
 # Wider states than this stay sparse, if they are mostly zero.
 _DENSE_WIDTH = 128
 
 
-def fit_step(features: Mapping[str, tf.Tensor], kinds: Mapping[str, str]) -> dict[str, Any]:
+def fit_step(
+    features: Mapping[str, tf.Tensor],
+    kinds: Mapping[str, str],
+    spellings: Mapping[str, Spellings] | None = None,
+) -> dict[str, Any]:
     """The options of "encode_columns" for these raw features.
 
     Args:
       features: `[rows, ...]` each.
       kinds: The key in `ENCODERS` for each feature that is not plain numbers.
+      spellings: By feature, the replacements to make in its text before it is encoded.
     """
+    spellings = spellings or {}
     kind = {k: kinds[k] if kinds.get(k) in ENCODERS else "numbers" for k in features}
     scalars = {k: x for k, x in features.items() if kind[k] == "numbers" and x.shape.rank == 1}
     groups = [(list(scalars), np.stack(list(scalars.values()), 1))] if scalars else []
     groups += [([name], x) for name, x in features.items() if name not in scalars]
-    fitted = [{"kind": kind[k[0]], "features": k, **ENCODERS[kind[k[0]]].fit(x)} for k, x in groups]
-    encoders = [encoder for encoder in fitted if encoder["width"]]
+    encoders = []
+    for names, values in groups:
+        rules = [list(rule) for rule in spellings.get(names[0], ())]
+        fitted = ENCODERS[kind[names[0]]].fit(respelled(values, rules))
+        fitted |= {"spellings": rules} if rules else {}
+        encoders += [{"kind": kind[names[0]], "features": names, **fitted}] * bool(fitted["width"])
     width = sum(encoder["width"] for encoder in encoders)
     filled = sum(encoder.pop("filled", encoder["width"]) for encoder in encoders)
     return {"encoders": encoders, "sparse": bool(width > _DENSE_WIDTH and filled < width / 5)}

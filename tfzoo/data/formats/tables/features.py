@@ -1,94 +1,94 @@
-"""Choosing a table's feature columns, and the steps that turn them into states."""
+"""The steps that turn a table's feature columns into states."""
 
-import collections
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.formats.tables import encoders
-from tfzoo.data.formats.tables.kinds import COLUMN_KINDS, guess_kind
+from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.layout import SetLayout, ends_of
-from tfzoo.data.formats.tables.reading import Table
-from tfzoo.data.formats.tables.targets import Labels, listing
+from tfzoo.graphs.transforms.columns import ENCODERS, respelled
 
-
-def gives_away(table: Table, column: str, labels: Labels) -> bool:
-    """Whether a column is the label over again: its double, and blank wherever the label is."""
-    text, known = table.text(column), labels.known
-    if (text[~known] != "").any() or (text[known] == "").any():
-        return False
-    if labels.kind == "class":
-        cells = pd.factorize(text[known])[0]
-        pairs = len(np.unique(cells * len(labels.names) + labels.values[known]))
-        is_double = pairs == cells.max() + 1 == len(labels.names)
-    else:
-        values, _ = table.try_numbers(column)
-        is_double = any(np.array_equal(values, own, equal_nan=True) for own in labels.values.T)
-    # With every row labelled, blanks tell nothing, and a perfect feature may be a fair one.
-    is_namesake = any(len(name) > 2 and name.lower() in column.lower() for name in labels.columns)
-    return is_double and (is_namesake or not known.all())
-
-
-def choose_columns(
-    table: Table,
-    layout: SetLayout,
-    taken: Mapping[str, str],
-    forced: Mapping[str, str],
-    labels: Labels | None,
-) -> list[str]:
-    """Fills `layout.roles`, and returns lines that say what each column is for.
-
-    Args:
-      table: Of nodes or edges.
-      layout: Its keys.
-      taken: What the columns that are no features are for.
-      forced: Roles that the user chose.
-      labels: Of these rows.
-    """
-    said = {column: role for role, column in layout.keys.items()} | dict(taken)
-    for column in [column for column in table.columns if column not in said]:
-        role = forced.get(column) or guess_kind(table, column)
-        if column not in forced and role in ("number", "category") and labels:
-            role = "repeats the label" if gives_away(table, column, labels) else role
-        if role in COLUMN_KINDS:
-            layout.roles[column] = role
-        said[column] = role if role in COLUMN_KINDS else f"left out ({role})"
-    by_role = collections.defaultdict(list)
-    for column in table.columns:
-        by_role[said[column]].append(column)
-    return [f"{table.name}: {len(table):,} rows"] + [
-        f"  {role}: {listing(names)}" for role, names in by_role.items()
-    ]
+_SAMPLE_ROWS = 5000
 
 
 def encoding_step(
-    graph: tfgnn.GraphTensor, key: str, layout: SetLayout, fitted_on: np.ndarray | None
+    graph: tfgnn.GraphTensor,
+    key: str,
+    layout: SetLayout,
+    fitted_on: np.ndarray | None,
+    format_version: int,
 ) -> dict[str, Any]:
-    """The "encode_columns" step for a set of the raw graph, fitted on these graphs or on all."""
-    which, own = ("edge_set", ends_of(key)[1]) if ":" in key else ("node_set", key)
+    """The "encode_columns" step for one table.
+
+    Args:
+      graph: The raw graph.
+      key: The table's node type, or "source type:name:target type".
+      layout: Its columns.
+      fitted_on: The graphs to fit on; None for all.
+      format_version: See `from_tables`.
+    """
+    which, own = _set_of(key)
     piece = getattr(graph, f"{which}s")[own]
-    kinds = {name: layout.roles[columns[0]] for name, columns in layout.feature_columns().items()}
+    kinds = {k: COLUMN_KINDS[layout.roles[v[0]]] for k, v in layout.feature_columns().items()}
     features = {name: piece[name] for name in kinds}
     if fitted_on is not None:
         rows = np.flatnonzero(np.isin(graphs.graph_ids(piece), fitted_on))
         features = {name: tf.gather(values, rows) for name, values in features.items()}
-    options = encoders.fit_step(features, {k: COLUMN_KINDS[v].encoding for k, v in kinds.items()})
+    spellings = {k: kind.spellings for k, kind in kinds.items() if format_version > 1}
+    options = encoders.fit_step(features, {k: v.encoding for k, v in kinds.items()}, spellings)
     if [encoder["kind"] for encoder in options["encoders"]] == ["id"]:
         options["encoders"][0]["required"] = True
     return {"name": "encode_columns", which: own, **options}
 
 
+def known_shares(
+    graph: tfgnn.GraphTensor, key: str, steps: Sequence[Mapping[str, Any]]
+) -> dict[str, float]:
+    """For each encoded feature of a table, the share of rows in which it tells the model anything.
+
+    Args:
+      graph: The raw graph.
+      key: The table's node type, or "source type:name:target type".
+      steps: The spec's transforms.
+    """
+    which, own = _set_of(key)
+    piece = getattr(graph, f"{which}s")[own]
+    count = int(piece.total_size)
+    rows = np.random.default_rng(0).choice(count, min(count, _SAMPLE_ROWS), replace=False)
+    shares = {}
+    for fitted in [e for step in steps if step.get(which) == own for e in step.get("encoders", ())]:
+        for name in fitted["features"] if count else ():
+            values = tf.gather(piece[name], rows)
+            if values.dtype.is_floating:
+                shares[name] = float(1 - np.isnan(values).mean())
+            elif "vocabulary" in fitted:
+                values = respelled(values, fitted.get("spellings", ()))
+                found = ENCODERS[fitted["kind"]].encode(values, {**fitted, "required": False})[0]
+                shares[name] = len(np.intersect1d(found, np.flatnonzero(values != ""))) / len(rows)
+    return shares
+
+
+def _set_of(key: str) -> tuple[str, str]:
+    return ("edge_set", ends_of(key)[1]) if ":" in key else ("node_set", key)
+
+
 def state_names(graph: tfgnn.GraphTensor, spec: graphs.DataSpec) -> list[str] | None:
-    """The table column behind each column of the node states; None unless that is all they are."""
+    """The table column behind each column of the node states; None unless that is all they are.
+
+    Args:
+      graph: Preprocessed.
+      spec: The model's.
+    """
     steps = [s for s in spec.transforms if s.get("node_set") == spec.node_set and "encoders" in s]
     if not steps or "tables" not in spec.details:
         return None
-    columns, names = SetLayout(**spec.details["tables"][spec.node_set]).feature_columns(), []
+    columns = SetLayout(**spec.details["tables"][spec.node_set]).feature_columns()
+    names = []
     for encoder in steps[0]["encoders"]:
         own = [name for feature in encoder["features"] for name in columns[feature]]
         if len(own) == 1:

@@ -1,17 +1,22 @@
 """`ColumnKind`: what a column is taken for, and how it reaches a model."""
 
 import re
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
 from tfzoo.data.formats.tables import numerals, times
-from tfzoo.data.formats.tables.reading import Table
+from tfzoo.data.formats.tables.ids import WHOLE_NUMBER
+from tfzoo.data.formats.tables.reading import Table, with_truth_as_numbers
 from tfzoo.graphs.transforms import columns
 
 ID_NAME = r"(?i:(^|[\W_])(id|ids|uuid|guid|key|idx|index|code)$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
 _SAMPLE = 2000
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_NUMBERS = rf"[\[({{]?\s*{_NUMBER}([\s,;]+{_NUMBER})+\s*[\])}}]?"
+_SEQUENCES = list | tuple | np.ndarray
 
 
 class Column:
@@ -20,6 +25,7 @@ class Column:
     Args:
       table: Whose column it is.
       name: The column's.
+      format_version: See `from_tables`.
 
     Attributes:
       cells: Those that are not null, in their own type.
@@ -30,25 +36,32 @@ class Column:
       values: `text` as numbers, with NaN for the others.
       is_numeric: Whether the sample is numbers, but for a few mistakes.
       is_code: Whether its type, its name or leading zeros say that it holds names, not amounts.
+      is_declared: Whether it has pandas's categorical type, or nothing to go by.
+      counts_rows: Whether it rises by one from row to row.
       is_few: Whether its values repeat as categories do.
     """
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(self, table: Table, name: str, format_version: int) -> None:
+        self.name = name
+        self.format_version = format_version
         self.cells = cells = table.frame[name].dropna()
-        self.is_nested = len(cells) > 0 and isinstance(cells.iloc[0], list | tuple | np.ndarray)
+        self.is_nested = len(cells) > 0 and isinstance(cells.iloc[0], _SEQUENCES)
         self.distinct = len(cells) if self.is_nested else cells.nunique()
         self.is_few = self.distinct <= max(min(len(cells) // 5, 1000), 2)
         self.rows = np.random.default_rng(0).permutation(len(table))[: 10 * _SAMPLE]
         sample = table.frame[name].iloc[self.rows[: 0 if self.is_nested else None]].to_frame()
         text = Table(table.name, sample, table.delimiter).text(name)
-        self.text = text = text[~text.str.lower().isin(numerals.MISSING)][:_SAMPLE]
+        is_word = (text == "\\N") & (format_version == 1)
+        self.text = text = text[~text.str.lower().isin(numerals.MISSING) | is_word][:_SAMPLE]
         self.is_declared = isinstance(cells.dtype, pd.CategoricalDtype) or not len(text)
+        self.is_named_id = bool(re.search(ID_NAME, name))
         is_named = (
             re.search(ID_NAME, name) and not text.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any()
         )
         self.is_code = bool(self.is_declared or is_named)
         sample = text[: 0 if self.is_code else None].to_frame()
         self.values, is_other = Table(table.name, sample, table.delimiter).try_numbers(name)
+        is_other = is_other | (sample[name] == "\\N").to_numpy()
         # A few stray cells among numbers are mistakes, which `raw_values` names.
         strays = max(0.1 * len(text), is_other.any() and text.nunique() > 3)
         self.is_numeric = not self.is_code and is_other.sum() <= strays
@@ -61,7 +74,13 @@ class ColumnKind(columns.Encoder):
     """A kind of column, which guesses, reads, fits and encodes it. `column_kind` registers one.
 
     A subclass inherits `fit` and `encode` from an encoder, or has its own under a new `encoding`.
+
+    Attributes:
+      spellings: Regular expressions and their replacements, which give each value one spelling.
+        They are stored with the encoder, and so run in the export too.
     """
+
+    spellings: ClassVar[columns.Spellings] = ()
 
     def guess(self, column: Column) -> bool:
         """Whether a column is of this kind. By default only `roles` makes it so.
@@ -105,14 +124,15 @@ def column_kind(name: str, kind: ColumnKind) -> None:
     columns.ENCODERS.setdefault(kind.encoding, kind)
 
 
-def guess_kind(table: Table, name: str) -> str:
+def guess_kind(table: Table, name: str, format_version: int) -> str:
     """The name of a column's kind, or why it is left out.
 
     Args:
       table: Whose column it is.
       name: The column's.
+      format_version: See `from_tables`.
     """
-    column = Column(table, name)
+    column = Column(table, name, format_version)
     if not column.is_nested and column.distinct + (0 < len(column.cells) < len(table)) < 2:
         return "the same in every row"
     found = next(
@@ -122,18 +142,38 @@ def guess_kind(table: Table, name: str) -> str:
 
 
 class Vector(ColumnKind, columns.Standardized):
-    """A row of numbers in each cell."""
+    """A row of numbers in each cell, as a list or as text such as "0.5, 1.5"; NaN for none."""
 
     def guess(self, column: Column) -> bool:
-        is_even = column.is_nested and column.cells.map(len).nunique() == 1
-        return is_even and np.asarray(column.cells.iloc[0]).dtype.kind in "fb"
+        if column.format_version == 1:
+            is_even = column.is_nested and column.cells.map(len).nunique() == 1
+            return is_even and np.asarray(column.cells.iloc[0]).dtype.kind in "fb"
+        if column.is_nested:
+            rows = [np.asarray(cell) for cell in column.cells[:_SAMPLE] if np.ndim(cell)]
+            if any(row.dtype.kind not in "fbiu" for row in rows):
+                return False
+        elif column.is_code or column.is_numeric or not column.text.str.fullmatch(_NUMBERS).all():
+            return False
+        else:
+            rows = list(map(_vector, column.text))
+        lengths = {row.size for row in rows}
+        if any((row % 1).any() for row in rows if row.dtype.kind == "f"):
+            return True
+        # Whole numbers may be tags, or the parts of a telephone number.
+        is_list = column.is_nested or column.text.str.match(r"\W").all() or min(lengths) > 3
+        return len(lengths) == 1 and min(lengths) > 0 and is_list and not column.is_named_id
 
     def raw_values(self, table: Table, column: str) -> tf.Tensor:
-        cells = table.frame[column]
-        shape = np.shape(cells.dropna().iloc[0])
-        is_wrong = cells.map(lambda cell: np.shape(cell) != shape)
-        if is_wrong.any() or not np.isfinite(matrix := np.stack(cells).astype(np.float32)).all():
-            is_wrong |= cells.map(lambda cell: not np.isfinite(np.asarray(cell, float)).all())
+        rows = [_vector(cell) for cell in table.frame[column]]
+        sizes = np.array([row.size for row in rows], int)
+        width = np.bincount(sizes[sizes > 0], minlength=1).argmax()
+        if not width:
+            table.fail(column, 0, "is no vector.")
+        is_wrong = (sizes > 0) & (sizes != width)
+        matrix = np.full((len(rows), width), np.nan, np.float32)
+        matrix[sizes == width] = [row for row in rows if row.size == width]
+        is_wrong |= np.isinf(matrix).any(axis=1)
+        if is_wrong.any():
             table.fail(column, is_wrong, "is not a finite vector as long as the others.")
         return tf.constant(matrix)
 
@@ -158,7 +198,7 @@ class Number(ColumnKind, columns.Standardized):
         return column.is_numeric and not column.is_code and not column.counts_rows
 
     def raw_values(self, table: Table, column: str) -> tf.Tensor:
-        return tf.constant(table.numbers(column))
+        return tf.constant(with_truth_as_numbers(table, [column]).numbers(column))
 
 
 class Date(ColumnKind, columns.Standardized):
@@ -187,6 +227,8 @@ class Text(ColumnKind, columns.TfIdf):
 class Id(ColumnKind, columns.OneHotIds):
     """A name for each row. Only a table's own id column is encoded so."""
 
+    spellings = (WHOLE_NUMBER,)
+
     def guess(self, column: Column) -> bool:
         is_unique = column.distinct > 0.9 * len(column.cells) and not column.is_declared
         is_name = is_unique and (column.is_code or not column.is_few)
@@ -194,7 +236,25 @@ class Id(ColumnKind, columns.OneHotIds):
 
 
 class Category(ColumnKind, columns.OneHot):
-    """Whatever is nothing else."""
+    """Whatever is nothing else. 7.0 is 7, true is 1, and NULL is an empty cell."""
+
+    spellings = (
+        WHOLE_NUMBER,
+        ("(?i)^true$", "1"),
+        ("(?i)^false$", "0"),
+        (r"(?i)^(\\N|#?n/a|na|nan|null|<na>)$", ""),
+    )
+
+
+def _vector(cell: Any) -> np.ndarray:
+    """Empty for a missing cell, and infinite for one that is not numbers."""
+    if isinstance(cell, str):
+        is_missing = cell.strip().lower() in numerals.MISSING
+        cell = [] if is_missing else re.sub(r"[\[\](){},;]", " ", cell).split()
+    try:
+        return np.asarray(cell, np.float64).ravel() if np.ndim(cell) else np.zeros(0)
+    except (TypeError, ValueError):
+        return np.array([np.inf])
 
 
 def _words(column: Column) -> np.ndarray:

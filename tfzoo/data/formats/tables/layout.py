@@ -1,7 +1,7 @@
 """Which columns of which tables make a graph. Training finds out, and prediction repeats it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,20 +10,28 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
+from tfzoo.data.formats.tables.edge_lists import has_no_end, read_edges
+from tfzoo.data.formats.tables.ends import ENDS, USUAL_NAMES, End, by_position, find_ends
+from tfzoo.data.formats.tables.files import MAX_ROWS
+from tfzoo.data.formats.tables.ids import has_lost_digits, one_spelling
 from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
 from tfzoo.errors import InputError, check_choice, choose
 
 Sources: TypeAlias = "Source | Mapping[Any, Source]"
 
-MAX_NODES, MAX_EDGES = 20_000_000, 100_000_000
+# A key column's name: for all tables, or by table as a mapping or as "table=column,...".
+Choice: TypeAlias = "str | Mapping[Any, str] | None"
+
+FORMAT_VERSION = 2
+MAX_NODES = 20_000_000
 # With more numeric columns than this, they travel as one matrix and not as an input each.
 _SEPARATE_NUMBERS = 32
 _MATRIX = "numbers"
 
 _ID = ("id", "node_id", "node", "vertex", "key")
-_SOURCE = ("source", "src", "from", "source_id", "src_id", "from_id", "head", "start")
-_TARGET = ("target", "dst", "to", "target_id", "dst_id", "to_id", "tail", "end", "dest")
+# What a DataFrame's unnamed index is called, if it holds the ids.
+_INDEX = "index"
 
 
 @dataclasses.dataclass
@@ -43,15 +51,20 @@ class SetLayout:
         numbers = [name for name, role in self.roles.items() if role == "number"]
         joined = numbers if len(numbers) > _SEPARATE_NUMBERS else []
         features = {_MATRIX: joined} if joined else {}
-        for name in [name for name in self.roles if name not in joined]:
+        is_joined = set(joined)
+        for name in [name for name in self.roles if name not in is_joined]:
             feature = name.replace(".", "_").lstrip("#")
-            while feature in (*features, tfgnn.HIDDEN_STATE, graphs.WEIGHT, ""):
+            while feature in features or feature in (tfgnn.HIDDEN_STATE, graphs.WEIGHT, ""):
                 feature += "_"
             features[feature] = [name]
         return features
 
     def features(self, table: Table) -> dict[str, tf.Tensor]:
-        """The raw values of this table, or of a later one like it."""
+        """The raw values of this table, or of a later one like it.
+
+        Args:
+          table: With all the columns of `roles`.
+        """
         features = {}
         for feature, names in self.feature_columns().items():
             kind = choose("kind of column", self.roles[names[0]], COLUMN_KINDS)
@@ -67,7 +80,11 @@ class SetLayout:
 
 
 def ends_of(edge_key: str) -> tuple[str, str, str]:
-    """The source type, name and target type in "author:writes:paper"."""
+    """The source type, name and target type of an edge table.
+
+    Args:
+      edge_key: Such as "author:writes:paper".
+    """
     parts = edge_key.split(":")
     if len(parts) != 3:
         raise InputError(f"Name an edge table source_type:name:target_type, not {edge_key!r}.")
@@ -81,7 +98,14 @@ class Tables:
       nodes: A table, several by type, or None. A type without one has the ids that edges name.
       edges: A table, or several.
       known: The `layouts` from training.
+      format_version: See `from_tables`.
+      reserved: The names of columns that have another use, and so are no edge's end.
       **chosen: Columns for "id", "source", "target", "weight" and "graph"; None to find them.
+
+    Attributes:
+      layouts: By node type and by edge key.
+      implied: The node types that have no table of their own.
+      dropped: By edge key, how many rows lack an end. They are not in `edges`.
     """
 
     def __init__(
@@ -89,26 +113,38 @@ class Tables:
         nodes: "Sources | None",
         edges: Sources,
         known: Mapping[str, Mapping[str, Any]] | None = None,
+        format_version: int = FORMAT_VERSION,
+        reserved: Collection[str] = (),
         /,
-        **chosen: str | None,
+        **chosen: Choice,
     ) -> None:
         if not isinstance(nodes, Mapping):
             nodes = {} if nodes is None else {graphs.NODES: nodes}
         if not isinstance(edges, Mapping):
             kind = next(iter(nodes), graphs.NODES)
             edges = {f"{kind}:{graphs.EDGES}:{kind}": edges}
+        edges = {_joined(key): source for key, source in edges.items()}
+        types = {kind for key in edges for kind in ends_of(key)[::2]}
+        self.format_version = format_version
+        self.implied = sorted(types - nodes.keys())
         self._known = {key: SetLayout(**layout) for key, layout in (known or {}).items()}
-        self._chosen = {role: column for role, column in chosen.items() if column is not None}
-        self.nodes = {kind: read_table(table, f"the {kind} table") for kind, table in nodes.items()}
+        self._reserved = reserved
+        node_keys = [*nodes, *self.implied]
+        self._chosen = {
+            role: _by_table(role, choice, node_keys if role in ("id", "graph") else list(edges))
+            for role, choice in chosen.items()
+            if choice is not None
+        }
+        self.nodes = {kind: self._node_table(kind, source) for kind, source in nodes.items()}
         self.layouts = {kind: self._node_layout(kind, table) for kind, table in self.nodes.items()}
         self.edges: dict[str, Table] = {}
+        self.dropped: dict[str, int] = {}
         for key, source in edges.items():
-            key = key if isinstance(key, str) else ":".join(key)
-            self.edges[key], self.layouts[key] = self._edge_table(key, source)
-        for kind in self.nodes if "id" not in self._chosen and not self._known else ():
-            self._follow_edges(kind)
-        types = {kind for key in self.edges for kind in ends_of(key)[::2]}
-        for kind in sorted(types - self.nodes.keys()):
+            self._add_edges(key, source)
+        for kind, source in nodes.items():
+            if not (self._known or self.chosen("id", kind)):
+                self._follow_edges(kind, source)
+        for kind in self.implied:
             self.nodes[kind] = self._named_by_edges(kind)
             self.layouts[kind] = self._node_layout(kind, self.nodes[kind])
         self._check()
@@ -122,99 +158,135 @@ class Tables:
         if len(set(names)) < len(names):
             raise InputError(f"Edge tables need names of their own, not {names}.")
         for key, table in (self.nodes | self.edges).items():
-            if len(table) > (limit := MAX_NODES if key in self.nodes else MAX_EDGES):
+            if len(table) > (limit := MAX_NODES if key in self.nodes else MAX_ROWS):
                 raise InputError(f"{table.name} has {len(table):,} rows; the limit is {limit:,}.")
             if key in self.nodes and not len(table):
                 raise InputError(f"{table.name} has no rows.")
+        weights = self._chosen.get("weight", {})
+        # One name for all tables need only be in some.
+        is_shared = len(weights) == len(self.edges) and len(set(weights.values())) == 1
+        missing = [key for key in weights if "weight" not in self.layouts[key].keys]
+        for key in missing if not is_shared or len(missing) == len(weights) else ():
+            self.edges[key].column(weights[key])
+
+    def chosen(self, role: str, key: str) -> str | None:
+        """The name that the user gave for a key column, if any.
+
+        Args:
+          role: "id", "source", "target", "weight" or "graph".
+          key: The table's.
+        """
+        return self._chosen.get(role, {}).get(key)
 
     def _column(self, key: str, table: Table, role: str, *usual: str) -> str | None:
         """What the user chose, or else training had, or else has a usual name."""
-        if role in self._chosen:
-            is_optional = role in ("weight", "graph") and ":" in key
-            name = self._chosen[role]
-            return table.find(name) if is_optional else table.column(name)
+        if name := self.chosen(role, key):
+            return table.find(name) if role == "weight" else table.column(name)
         if key in self._known:
             before = self._known[key].keys.get(role)
             return before and table.column(before, *usual)
-        return table.find(*usual)
+        return None if role in ENDS else table.find(*usual)
 
     def _layout(self, key: str, keys: Mapping[str, str | None]) -> SetLayout:
         known = self._known.get(key, SetLayout({}))
         return SetLayout({role: name for role, name in keys.items() if name}, dict(known.roles))
 
+    def _node_table(self, kind: str, source: Source) -> Table:
+        table = read_table(source, f"the {kind} table", max_rows=MAX_NODES)
+        before = self._known[kind].keys.get("id") if kind in self._known else None
+        is_index = (self.chosen("id", kind) or before) == _INDEX
+        return _with_index(table, source) if is_index and not table.find(*_ID) else table
+
     def _node_layout(self, kind: str, table: Table) -> SetLayout:
         graph = self._column(kind, table, "graph", "graph_id", "graph")
         others = [name for name in table.columns if name != graph]
-        others.sort(key=lambda name: name.startswith("unnamed") and len(others) > 2)
+        is_wide = len(others) > 2
+        others.sort(key=lambda name: name.startswith("unnamed") and is_wide)
         name = self._column(kind, table, "id", *_ID, f"{kind}_id", kind)
         return self._layout(kind, {"id": name or next(iter(others), None), "graph": graph})
 
-    def _edge_table(self, key: str, source: Source) -> tuple[Table, SetLayout]:
-        table = read_table(source, f"the {ends_of(key)[1]} table")
-        is_named = {"source", "target"} & self._chosen.keys()
-        if table.delimiter and not is_named and self._starts_with_an_edge(key, table):
-            table = read_table(source, header=False)
-            usual = ("source", "target", "weight")
-            table.frame.columns = [*usual, *table.columns[3:]][: len(table.columns)]
-        graph_names = [
-            layout.keys["graph"] for layout in self.layouts.values() if "graph" in layout.keys
-        ]
-        keys = {
-            "source": self._column(key, table, "source", *_SOURCE),
-            "target": self._column(key, table, "target", *_TARGET),
-            "weight": self._column(key, table, "weight", "weight", "weights"),
-            "graph": table.find(*graph_names),
-        }
-        if "weight" in self._chosen and not (keys["weight"] or ends_of(key)[1] != graphs.EDGES):
-            table.column(self._chosen["weight"])
-        unused = [name for name in table.columns if name not in keys.values()]
-        spare = iter(
-            [n for n in unused if n != table.find("unnamed 1", "Unnamed: 0", "id", "edge_id")]
-            if len(unused) > 2
-            else unused
-        )
-        for end in ("source", "target"):
-            keys[end] = keys[end] or next(spare, None)
-            if not keys[end]:
-                raise InputError(f"{table.name} needs a {end} column; it has {table.columns}.")
-        return table, self._layout(key, keys)
+    def ends(self, key: str) -> dict[str, End]:
+        """The nodes at an edge table's "source" and "target".
 
-    def _starts_with_an_edge(self, key: str, table: Table) -> bool:
-        first = table.columns[:2]
-        if first == ["0", "1"] and table.delimiter == ",":
-            raise InputError(
-                f"{table.name} starts with 0,1, which may be an edge or a header. Put the line "
-                "source,target above an edge, or for a header give --source=0 --target=1."
-            )
-        for kind, name, column in zip(ends_of(key)[::2], first, table.columns, strict=False):
-            if kind in self.nodes:
-                cells = self.nodes[kind].text(self.layouts[kind].keys["id"])
-            else:
-                cells = pd.concat([table.text(column) for column in first])
-            if not (name.isdecimal() or (cells == name).any()):
-                return False
-        return len(first) == 2
+        Args:
+          key: The table's.
+        """
+        kinds = zip(ENDS, ends_of(key)[::2], strict=True)
+        return {end: End(k, self.ids(k) if k in self.nodes else None) for end, k in kinds}
 
-    def _ends_in(self, kind: str) -> list[pd.Series]:
+    def _add_edges(self, key: str, source: Source) -> None:
+        name = f"the {ends_of(key)[1]} table"
+        ends = self.ends(key)
+        if any(self.chosen(end, key) for end in ENDS):
+            table = read_table(source, name)
+        else:
+            before = self._known[key].keys if key in self._known else {}
+            header = [before[end] for end in ENDS if before]
+            table = read_edges(source, name, ends, header, ask=self.format_version > 1)
+        graph_names = [own.keys["graph"] for own in self.layouts.values() if "graph" in own.keys]
+        keys = {end: self._column(key, table, end, *USUAL_NAMES[end]) for end in ENDS}
+        keys["weight"] = self._column(key, table, "weight", "weight", "weights")
+        keys["graph"] = table.find(*graph_names)
+        if self.format_version == 1:
+            keys |= by_position(table, keys)
+        else:
+            given = {end: column for end in ENDS if (column := keys[end])}
+            reserved = {keys["weight"], keys["graph"], *map(table.find, self._reserved)}
+            keys |= find_ends(table, ends, given, set(filter(None, reserved)))
+        self.layouts[key] = layout = self._layout(key, keys)
+        if layout.keys["source"] == layout.keys["target"]:
+            raise InputError(f"{table.name}: {keys['source']!r} cannot be both ends of an edge.")
+        nulls = [has_no_end(table, layout.keys[e], ends[e], self.format_version == 1) for e in ENDS]
+        is_dropped = nulls[0] | nulls[1]
+        self.dropped[key] = int(is_dropped.sum())
+        if len(table) and is_dropped.all():
+            raise InputError(f"No row of {table.name} has both a source and a target.")
+        frame = table.frame[~is_dropped] if is_dropped.any() else table.frame
+        self.edges[key] = dataclasses.replace(table, frame=frame)
+
+    def _ends_in(self, kind: str, rows: int | None = None) -> list[pd.Series]:
         """The edges' columns that name nodes of this type."""
         return [
-            table.text(self.layouts[key].keys[end])
+            dataclasses.replace(table, frame=table.frame.iloc[:rows]).text(
+                self.layouts[key].keys[end]
+            )
             for key, table in self.edges.items()
-            for end, own in zip(("source", "target"), ends_of(key)[::2], strict=True)
+            for end, own in zip(ENDS, ends_of(key)[::2], strict=True)
             if own == kind
         ]
 
-    def _follow_edges(self, kind: str) -> None:
+    def _follow_edges(self, kind: str, source: Source) -> None:
         """If the edges name hardly any of the ids, takes the column that has all they name."""
-        table, keys = self.nodes[kind], self.layouts[kind].keys
-        named = {cell for cells in self._ends_in(kind) for cell in cells[:100]}
-        if "id" in keys and table.text(keys["id"]).isin(named).sum() < len(named) / 2:
-            fitting = (c for c in table.columns if table.text(c).isin(named).sum() == len(named))
-            keys["id"] = next((c for c in fitting if table.text(c).is_unique), keys["id"])
+        table = self.nodes[kind]
+        keys = self.layouts[kind].keys
+        if "id" not in keys:
+            return
+        named = {cell for cells in self._ends_in(kind, 100) for cell in one_spelling(cells)}
+
+        def holds(table: Table, column: str) -> int:
+            text = one_spelling(table.text(column))
+            return text[text.isin(named)].nunique()
+
+        is_guess = not table.find(*_ID, f"{kind}_id", kind)
+        if table.delimiter and is_guess and table.columns[:2] != ["0", "1"]:
+            first = table.columns[0]
+            is_named = any((cells == first).any() for cells in self._ends_in(kind))
+            if first.isdecimal() or (is_named and not (table.text(first) == first).any()):
+                raise InputError(f"{table.name} starts with a node: put a header above it.")
+        is_wrong = is_guess and not table.text(keys["id"]).is_unique and "graph" not in keys
+        if holds(table, keys["id"]) < len(named) / 2 or is_wrong:
+            indexed = _with_index(table, source)
+            fitting = (name for name in indexed.columns if holds(indexed, name) == len(named))
+            keys["id"] = next((c for c in fitting if indexed.text(c).is_unique), keys["id"])
+            self.nodes[kind] = indexed if keys["id"] == _INDEX else table
 
     def _named_by_edges(self, kind: str) -> Table:
-        ids = pd.Series(pd.concat(self._ends_in(kind)).unique(), name=self._chosen.get("id", "id"))
-        return Table(f"the {kind} that the edges name", ids[ids != ""].to_frame())
+        ids = pd.Series(
+            pd.concat(self._ends_in(kind)).unique(), name=self.chosen("id", kind) or "id"
+        )
+        if self.format_version > 1:
+            ids = ids.where(has_lost_digits(pd.Index(ids)), one_spelling(ids)).drop_duplicates()
+        return Table(f"the {kind} that the edges name", ids.to_frame())
 
     @property
     def has_ids_by_graph(self) -> bool:
@@ -222,11 +294,19 @@ class Tables:
         return all("graph" in layout.keys for layout in self.layouts.values())
 
     def ids(self, kind: str = graphs.NODES) -> pd.Series:
-        """As the user wrote them."""
+        """As the user wrote them.
+
+        Args:
+          kind: A node type.
+        """
         return self.nodes[kind].text(self.layouts[kind].keys["id"])
 
     def graph_numbers(self, kind: str) -> tuple[np.ndarray, pd.Index]:
-        """Each row's graph, and the graphs' ids."""
+        """Each row's graph, and the graphs' ids.
+
+        Args:
+          kind: The only node type.
+        """
         table = self.nodes[kind]
         if len(self.nodes) > 1:
             raise InputError("A task on whole graphs takes one node table.")
@@ -234,3 +314,32 @@ class Tables:
         if (table.text(column) == "").any():
             table.fail(column, table.text(column) == "", "")
         return pd.factorize(table.text(column))
+
+
+def _joined(key: Any) -> str:
+    return key if isinstance(key, str) else ":".join(key)
+
+
+def _by_table(role: str, choice: Any, keys: list[str]) -> dict[str, str]:
+    """A `Choice` by table. An edge table goes by its key, or by the name in the middle of it."""
+    names = {ends_of(key)[1] if ":" in key else key: key for key in keys} | {k: k for k in keys}
+    if (
+        isinstance(choice, str)
+        and "=" in choice
+        and (len(keys) > 1 or choice.split("=")[0] in names)
+    ):
+        choice = dict(item.partition("=")[::2] for item in choice.split(","))
+    if not hasattr(choice, "items"):
+        return dict.fromkeys(keys, str(choice))
+    return {
+        choose(f"table for {role}", _joined(k).strip(), names): str(v) for k, v in choice.items()
+    }
+
+
+def _with_index(table: Table, source: Source) -> Table:
+    """With a DataFrame's unnamed index as its last column."""
+    if not isinstance(source, pd.DataFrame) or table.find(_INDEX):
+        return table
+    return dataclasses.replace(
+        table, frame=table.frame.assign(**{_INDEX: source.index.to_flat_index()})
+    )

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfzoo.data.base import Data
-from tfzoo.data.formats.tables.inference import TASKS, ProblemBuilder
-from tfzoo.data.formats.tables.layout import Sources, Tables
+from tfzoo.data.formats.tables.building import TASKS, ProblemBuilder, listed
+from tfzoo.data.formats.tables.layout import FORMAT_VERSION, Choice, Sources, Tables
 from tfzoo.data.formats.tables.reading import Source
 from tfzoo.data.registry import adapt
 from tfzoo.errors import InputError, check_choice
@@ -19,62 +19,87 @@ def from_tables(
     label: str | Sequence[str] | None = None,
     *,
     task: str | None = None,
-    id: str | None = None,
-    source: str | None = None,
-    target: str | None = None,
-    weight: str | None = None,
+    id: Choice = None,
+    source: Choice = None,
+    target: Choice = None,
+    weight: Choice = None,
     graph_id: str | None = None,
     graph_table: "Source | None" = None,
     directed: bool = False,
     ignore: str | Sequence[str] = (),
     split: str | None = None,
     kind: str | None = None,
+    unlabelled: str | int | None = None,
+    sample_weight: Any = None,
     roles: Mapping[str, str] | None = None,
     node_ids: bool | None = None,
     edge_features: bool | None = None,
     seed: int = 0,
     verbose: bool = True,
+    format_version: int = FORMAT_VERSION,
     **options: Any,
 ) -> Data:
-    """Data from DataFrames, or CSV, TSV or Parquet files. Columns match in any letter case.
+    """Data from DataFrames, or from the files that `read_table` takes.
+
+    Columns match in any letter case. An option that the task cannot obey is refused.
 
     Args:
       nodes: A row a node; several tables as `{type: table}`; or None for the ids that edges name.
       edges: A row an edge; several tables as `{"source_type:name:target_type": table}`.
       label: The column to predict, or several. Rows where it is empty are left to predict.
       task: One of `TASKS`. By default it is where the label is, and "link" without one.
-      id: The nodes' id column. Like the next four, it is found by its usual names or its place.
-      source: The edges' column of senders.
+      id: The nodes' id column. By default it has a usual name, or holds the ids that edges name.
+        Like the next three, it may be given for each table, as `{table: column}`.
+      source: The edges' column of senders. By default it has a usual name, is named after its
+        node type, holds that type's ids, or comes first.
       target: The edges' column of receivers.
       weight: The edges' column of weights.
       graph_id: The nodes' column that tells separate graphs apart.
       graph_table: A row a graph, with its id and label, unless each node row repeats the label.
       directed: Messages flow from source to target only.
       ignore: Columns to leave out.
-      split: A column of "train", "validation" and "test"; by default 60 / 20 / 20 % by `seed`.
+      split: A column of "train", "validation" and "test". By default such a column, or masks such
+        as `train_mask`; else the split is drawn by `seed` from the rows' ids.
       kind: Of the label: "class", "labels" or "values".
-      roles: Overrules what a column is taken for: one of `ROLES` by column.
+      unlabelled: What marks a row without a label besides an empty cell, such as -1.
+      sample_weight: The column, beside the label, of each row's weight in the loss and the scores;
+        or an array.
+      roles: Overrules what columns are taken for, as `{column: kind}`: "number", "category",
+        "text", "date", "vector", "list", or a kind given to `column_kind`.
       node_ids: Whether to learn a vector for each id; by default only if there is no feature.
       edge_features: Whether to encode the edges' other columns, for models that read them. By
         default an edge task does.
       seed: For the split.
-      verbose: Whether to print what was builder.
+      verbose: Whether to print what each column is used for.
+      format_version: 1 reads, splits and encodes as for workdirs of stored format 1.
       **options: Those of every data set, such as `sampler` and `augment`.
+
+    Example:
+      >>> nodes = pd.DataFrame({"id": range(8), "age": [31, 45] * 4, "team": list("aaaabbbb")})
+      >>> edges = pd.DataFrame({"source": [0, 1, 4, 5], "target": [2, 3, 6, 7]})
+      >>> tfzoo.from_tables(nodes, edges, "team", verbose=False).spec.target.names
+      ('a', 'b')
     """
     check_choice("task", task, (None, *TASKS))
-    tables = Tables(
-        nodes, edges, None, id=id, source=source, target=target, weight=weight, graph=graph_id
-    )
+    check_choice("format_version", format_version, range(1, FORMAT_VERSION + 1))
+    keys = {"id": id, "source": source, "target": target, "weight": weight, "graph": graph_id}
+    reserved = [*listed(label), *listed(ignore), *listed(split)]
+    reserved += [sample_weight] if isinstance(sample_weight, str) else []
+    tables = Tables(nodes, edges, None, format_version, reserved, **keys)
     if not any(map(len, tables.edges.values())):
         raise InputError(f"{next(iter(tables.edges.values())).name} has no rows.")
     builder = ProblemBuilder(tables, graph_table, label, task)
     builder.overrule(ignore, roles or {})
-    builder.read_labels(kind, split, seed)
+    if isinstance(sample_weight, str):
+        sample_weight = builder.read_sample_weights(sample_weight)
+    builder.read_labels(kind, unlabelled, split, seed)
     edge_features = builder.task == "edge" if edge_features is None else edge_features
     notes = builder.choose_features(node_ids, edge_features)
     notes.append(f"Edges are {'directed' if directed else 'undirected'}.")
     data = builder.build(directed, edge_features, seed)
-    data = adapt(dataclasses.replace(data, notes=tuple(notes)), **options)
+    data = adapt(
+        dataclasses.replace(data, notes=tuple(notes)), sample_weight=sample_weight, **options
+    )
     if verbose:
         print(data)
     return data

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?")
+# In lower case. The last is the NULL of SQL dumps.
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", "\\n")
 
 _PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)"
 _WITH_POINT = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
@@ -16,7 +17,12 @@ class Ambiguous(ValueError):
 
 
 def parse(cells: pd.Series, delimiter: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """Float64 values with NaN where there is none, and which cells hold something else."""
+    """Float64 values with NaN where there is none, and which cells hold something else.
+
+    Args:
+      cells: Stripped text.
+      delimiter: Of their file, which tells what a comma in a number is.
+    """
     text = cells.str.lower()
     is_missing = text.isin(MISSING).to_numpy()
     is_number = text.str.fullmatch(_PLAIN).to_numpy(bool)

@@ -9,9 +9,12 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, tasks
 from tfzoo.data.formats.tables.assembling import node_index, pair_positions, raw_graph
-from tfzoo.data.formats.tables.layout import Sources, Tables, ends_of
-from tfzoo.data.formats.tables.reading import Source, read_table
-from tfzoo.data.formats.tables.targets import unlabelled
+from tfzoo.data.formats.tables.edge_lists import read_edges
+from tfzoo.data.formats.tables.ends import ENDS, find_ends
+from tfzoo.data.formats.tables.features import known_shares
+from tfzoo.data.formats.tables.layout import Choice, Sources, Tables, ends_of
+from tfzoo.data.formats.tables.reading import Source
+from tfzoo.data.formats.tables.targets import unlabelled, without_marker
 from tfzoo.data.formats.tables.writing import embedding_frame, prediction_frame
 from tfzoo.errors import InputError
 from tfzoo.tasks.heads.pairs import Relation
@@ -19,16 +22,57 @@ from tfzoo.tasks.heads.pairs import Relation
 Answer = Callable[[tfgnn.GraphTensor], Mapping[str, np.ndarray]]
 
 
+# A column counts as lost if it is known a tenth as often as in training, where it was known this
+# often, and so many known rows were to be expected.
+_USUALLY_KNOWN = 0.2
+_EXPECTED_ROWS = 8
+
+
 def read_like(
-    spec: graphs.DataSpec, nodes: "Sources | None", edges: Sources, **columns: str | None
+    spec: graphs.DataSpec,
+    nodes: "Sources | None",
+    edges: Sources,
+    allow_unknown: bool = False,
+    **columns: Choice,
 ) -> tuple[Tables, tfgnn.GraphTensor]:
-    """New tables, and their raw graph as the model of `spec` takes it."""
+    """New tables, and their raw graph as a model takes it.
+
+    Args:
+      spec: The model's.
+      nodes: As for `from_tables`.
+      edges: Likewise.
+      allow_unknown: Whether to go on if a column that training knew is now nearly all unknown.
+      **columns: "id", "source", "target", "weight" or "graph_id", if they have other names now.
+    """
     columns["graph"] = columns.pop("graph_id", None)
-    if "tables" in spec.details:
-        tables = Tables(nodes, edges, spec.details["tables"], **columns)
-        return tables, raw_graph(tables, separate=tasks.TASKS[spec.task].rows == "graph")[0]
-    tables = Tables(nodes, edges, None, **columns)
-    return tables, _as_given(spec, tables)
+    if "tables" not in spec.details:
+        tables = Tables(nodes, edges, None, **columns)
+        return tables, _as_given(spec, tables)
+    version = spec.details.get("tables_version", 1)
+    tables = Tables(nodes, edges, spec.details["tables"], version, **columns)
+    graph, _ = raw_graph(tables, separate=tasks.TASKS[spec.task].rows == "graph")
+    if not allow_unknown:
+        _check_known(spec, tables, graph)
+    return tables, graph
+
+
+def _check_known(spec: graphs.DataSpec, tables: Tables, graph: tfgnn.GraphTensor) -> None:
+    for key, before in spec.details.get("known", {}).items():
+        table = (tables.nodes | tables.edges)[key]
+        layout = tables.layouts[key]
+        for feature, share in known_shares(graph, key, spec.transforms).items():
+            usual = before[feature]
+            if share < usual / 10 and usual >= max(_USUALLY_KNOWN, _EXPECTED_ROWS / len(table)):
+                column = layout.feature_columns()[feature][0]
+                if set(layout.roles.values()) == {"id"} and not share:
+                    raise InputError(
+                        f"{table.name}: the model knows nodes only by their ids, and these are new."
+                    )
+                raise InputError(
+                    f"{table.name}, column {column!r}: the model knows {share:.0%} of the values, "
+                    f"and knew {usual:.0%} in training. Write them as they were written then, or "
+                    "give `tfzoo predict --allow_unknown`."
+                )
 
 
 def _as_given(spec: graphs.DataSpec, tables: Tables) -> tfgnn.GraphTensor:
@@ -60,7 +104,8 @@ def predict_tables(
     nodes: "Sources | None" = None,
     pairs: "Source | None" = None,
     only_unlabelled: bool = False,
-    **columns: str | None,
+    allow_unknown: bool = False,
+    **columns: Choice,
 ) -> pd.DataFrame:
     """A row for each node, graph or pair, under the user's ids.
 
@@ -71,24 +116,33 @@ def predict_tables(
       nodes: The node table.
       pairs: For edge and link tasks, a table of the pairs to score; by default the edges.
       only_unlabelled: Leaves out the nodes that have a label.
+      allow_unknown: Goes on even if a column that training knew is now nearly all unknown.
       **columns: "id", "source", "target", "weight" or "graph_id", if they have other names now.
     """
-    tables, graph = read_like(spec, nodes, path, **columns)
+    rows = tasks.TASKS[spec.task].rows
+    if pairs is not None and rows != "pair":
+        raise InputError(f"pairs is for edge and link models, and this has a {spec.task} task.")
+    if only_unlabelled and not (rows == "node" and spec.details.get("label", True)):
+        raise InputError(f"only_unlabelled is for labels on nodes, not for a {spec.task} task.")
+    tables, graph = read_like(spec, nodes, path, allow_unknown, **columns)
     kind = spec.node_set
-    table, keys = tables.nodes[kind], tables.layouts[kind].keys
+    table = tables.nodes[kind]
+    keys = tables.layouts[kind].keys
     ids: dict[str, Any] = {
         keys[role]: table.text(keys[role]) for role in ("graph", "id") if role in keys
     }
-    if tasks.TASKS[spec.task].rows == "graph":
+    if rows == "graph":
         ids = {keys["graph"]: tables.graph_numbers(kind)[1]}
-    elif tasks.TASKS[spec.task].rows == "pair":
+    elif rows == "pair":
         graph, ids = _with_pairs(graph, tables, Relation.of(spec).edge_set, pairs)
     outputs = answer(graph)
     if "embeddings" in outputs:
-        return embedding_frame(np.asarray(tables.ids(kind)), outputs["embeddings"])
-    frame = prediction_frame(spec.target, outputs, ids)
-    if only_unlabelled and tasks.TASKS[spec.task].rows == "node":
-        labels = filter(None, map(table.find, spec.details.get("label", ())))
+        frame = embedding_frame(np.asarray(tables.ids(kind)), outputs["embeddings"])
+    else:
+        frame = prediction_frame(spec.target, outputs, ids)
+    if only_unlabelled:
+        labels = list(filter(None, map(table.find, spec.details.get("label", ()))))
+        table = without_marker(table, labels, spec.details.get("unlabelled"))
         frame = frame[unlabelled(table, labels, spec.target)]
     return frame
 
@@ -99,14 +153,20 @@ def _with_pairs(
     """Asks for the rows of `pairs`, or of the edge set's own table, and gives their ids."""
     key = next((key for key in tables.edges if ends_of(key)[1] == edge_set), None)
     key = key or next(iter(tables.edges))
-    table = tables.edges[key] if pairs is None else read_table(pairs, "the pairs")
-    known, kinds, ends = tables.layouts[key].keys, ends_of(key)[::2], ("source", "target")
-    ids, keys = {kind: pd.Index(tables.ids(kind)) for kind in kinds}, {}
+    known = tables.layouts[key].keys
+    kinds = ends_of(key)[::2]
+    table = tables.edges[key]
+    if pairs is not None:
+        header = [known[end] for end in ENDS]
+        table = read_edges(pairs, "the pairs", tables.ends(key), header, ask=True)
+    ids = {kind: pd.Index(tables.ids(kind)) for kind in kinds}
+    keys = {}
     if not all(own.is_unique for own in ids.values()):
         ids = {kind: node_index(tables, kind) for kind in kinds}
         keys["graph"] = table.column(known["graph"])
-    spare = [column for column in table.columns if column not in keys.values()]
-    keys |= {end: table.column(known[end], end, *spare[at : at + 1]) for at, end in enumerate(ends)}
+    given = {end: name for end in ENDS if (name := table.find(known[end], end))}
+    found = find_ends(table, tables.ends(key), given, keys.values())
+    keys |= {end: found[end] for end in ENDS}
     rows = pair_positions(tables, key, table, keys, ids)
-    readout = dict(zip(ends, zip(kinds, rows, strict=True), strict=True))
+    readout = dict(zip(ENDS, zip(kinds, rows, strict=True), strict=True))
     return graphs.with_readout(graph, readout), {name: table.text(name) for name in keys.values()}

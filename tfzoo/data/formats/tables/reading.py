@@ -1,28 +1,29 @@
 """Reading a table as people save them, so that every complaint can name a file, column and row."""
 
 import collections
-import csv
 import dataclasses
-import io
+import functools
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pandas.io.common import get_handle
 
 from tfzoo.data.formats.tables import numerals
+from tfzoo.data.formats.tables.files import MAX_ROWS, read_file
+from tfzoo.data.formats.tables.ids import has_lost_digits, one_spelling
 from tfzoo.errors import InputError, check_choice
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
 
-PARQUET, SPREADSHEETS = (".parquet", ".pq"), (".xls", ".xlsx", ".ods")
-MAX_BYTES = 4 * 2**30
-_SAMPLE_CHARACTERS = 2**18
-_CSV: dict[str, Any] = {"header": None, "dtype": "str", "na_filter": False, "chunksize": 2**20}
-_CSV |= {"skip_blank_lines": False, "skipinitialspace": True, "encoding": "utf-8-sig"}
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+class RepeatedColumns(InputError):
+    """A text file's first line has a cell twice, so it may be no header."""
 
 
 def _key(name: object) -> str:
@@ -48,16 +49,29 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
+        """Their names."""
         return list(self.frame.columns)
 
+    @functools.cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {_key(column): column for column in reversed(self.columns)}
+
     def find(self, *names: str) -> str | None:
-        """The column with the first of these names that is there, in any letter case."""
-        by_key = {_key(column): column for column in reversed(self.columns)}
-        found = (name if name in self.frame else by_key.get(_key(name)) for name in names)
+        """The column with the first of these names that is there, in any letter case.
+
+        Args:
+          *names: Spaces, dashes and underscores in them make no difference.
+        """
+        found = (name if name in self.frame else self._by_key.get(_key(name)) for name in names)
         return next((column for column in found if column is not None), None)
 
     def column(self, name: str, *others: str) -> str:
-        """Like `find`, with an error that lists the columns."""
+        """Like `find`, with an error that lists the columns.
+
+        Args:
+          name: The one that the error names.
+          *others: Further names to try.
+        """
         found = self.find(name, *others)
         if found is None:
             try:
@@ -67,7 +81,13 @@ class Table:
         return str(found)
 
     def fail(self, column: str, rows: Any, problem: str) -> NoReturn:
-        """Raises for a cell: the one at position `rows`, or the first that a mask marks."""
+        """Raises for a cell, with its file, column, row and text.
+
+        Args:
+          column: The cell's.
+          rows: Its position, or a mask whose first marked cell it is.
+          problem: What follows its text in the message.
+        """
         at = int(np.argmax(rows)) if np.ndim(rows) else int(rows)
         value = str(self.text(column).iloc[at])[:60]
         place = f"{self.name}, column {column!r}, row {self.frame.index[at]}"
@@ -76,7 +96,11 @@ class Table:
         )
 
     def text(self, column: str) -> pd.Series:
-        """The cells as text, with "" for an empty one. The number 7.0 is "7"."""
+        """The cells as text, with "" for an empty one. The number 7.0 is "7".
+
+        Args:
+          column: Its exact name.
+        """
         cells = self.frame[column]
         if self.delimiter:
             return cells
@@ -85,7 +109,11 @@ class Table:
         return cells.astype("str").fillna("").str.strip()
 
     def try_numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
-        """Float64 values with NaN where there is none, and which cells hold something else."""
+        """Float64 values with NaN where there is none, and which cells hold something else.
+
+        Args:
+          column: Its exact name.
+        """
         cells = self.frame[column]
         if pd.api.types.is_numeric_dtype(cells):
             return cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
@@ -95,7 +123,12 @@ class Table:
             self.fail(column, *error.args)
 
     def numbers(self, column: str, required: bool = False) -> np.ndarray:
-        """Finite float64 values, with NaN for an empty cell unless values are `required`."""
+        """Finite float64 values, with NaN for an empty cell.
+
+        Args:
+          column: Its exact name.
+          required: Whether an empty cell is an error.
+        """
         values, is_other = self.try_numbers(column)
         is_other = is_other | np.isnan(values) if required else is_other
         if is_other.any():
@@ -106,10 +139,15 @@ class Table:
         return values
 
     def unique_ids(self, column: str) -> pd.Index:
-        """The column's text, which must be there and different in each row."""
+        """The column's text, which must be there and different in each row.
+
+        Args:
+          column: Of ids.
+        """
         ids = pd.Index(self.text(column))
         if (ids == "").any():
             self.fail(column, ids == "", "")
+        self._check_digits(column, has_lost_digits(ids))
         if not ids.is_unique:
             at = int(ids.duplicated().argmax())
             first = self.frame.index[int((ids == ids[at]).argmax())]
@@ -117,117 +155,106 @@ class Table:
         return ids
 
     def positions(self, column: str, ids: pd.Index, what: str) -> np.ndarray:
-        """Where each cell's text is in `ids`, which are those of `what`."""
+        """Where each cell is in `ids`. A whole number matches in any spelling, as 7.0 does 7.
+
+        Args:
+          column: Whose cells must all be among them.
+          ids: Distinct texts.
+          what: Whose ids they are, for the message.
+        """
         codes, distinct = pd.factorize(self.text(column))
+        self._check_digits(column, has_lost_digits(distinct)[codes])
         found = ids.get_indexer(distinct).astype(np.int32)
-        # pandas saves whole numbers as 7.0 once a column has had a gap.
-        found[found < 0] = ids.get_indexer(
-            distinct[found < 0].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-        )
-        found = found[codes]
         if (found < 0).any():
+            plain = one_spelling(ids.astype("str"))
+            known = plain if plain.is_unique else ids
+            found[found < 0] = known.get_indexer(one_spelling(distinct[found < 0]))
+        is_unknown = (found < 0)[codes]
+        if is_unknown.any():
+            problem = f"is not an id of {what} ({is_unknown.sum():,} such rows)."
+            self.fail(column, is_unknown, problem)
+        return found[codes]
+
+    def _check_digits(self, column: str, is_rounded: np.ndarray) -> None:
+        cells = self.frame[column]
+        if pd.api.types.is_float_dtype(cells):
+            exact = 2.0 ** (24 if cells.dtype.itemsize == 4 else 53)
+            is_rounded = abs(cells.to_numpy(float, na_value=0)) >= exact
+        if is_rounded.any():
             self.fail(
-                column, found < 0, f"is not an id of {what} ({(found < 0).sum():,} such rows)."
+                column, is_rounded, "has lost digits as a float: save ids as text or integers."
             )
-        return found
 
 
-def read_table(source: Source, name: str = "the table", *, header: bool = True) -> Table:
-    """A DataFrame, a Parquet file, or UTF-8 text with commas, semicolons, tabs or bars.
+def with_truth_as_numbers(table: Table, columns: Sequence[str]) -> Table:
+    """A table of these columns alone, in which true and yes are 1, and false and no are 0.
 
     Args:
-      source: The table, or its path.
+      table: Whose columns they are.
+      columns: Their exact names.
+    """
+    cells = {column: table.frame[column] for column in columns}
+    for column in [name for name in columns if not pd.api.types.is_numeric_dtype(cells[name])]:
+        text = table.text(column).str.lower()
+        if text.isin(list(_TRUTH)).any():
+            cells[column] = text.replace(_TRUTH)
+    return Table(table.name, pd.DataFrame(cells), table.delimiter)
+
+
+def read_table(
+    source: Source, name: str = "the table", *, header: bool = True, max_rows: int = MAX_ROWS
+) -> Table:
+    """A table from a DataFrame or a file.
+
+    Args:
+      source: A DataFrame; Parquet, as a file or a folder of parts; an .xlsx file; MatrixMarket; or
+        UTF-8 text with commas, semicolons, tabs, bars or spaces, compressed or not.
       name: What messages call a DataFrame.
       header: If false, a text file's columns are named "0", "1", ...
+      max_rows: A longer file is refused before it is read.
+
+    Example:
+      >>> table = tfzoo.data.read_table(pd.DataFrame({"Price": ["$1,200.50", "NA"]}))
+      >>> table.numbers(table.column("price")).tolist()
+      [1200.5, nan]
     """
     if isinstance(source, Table):
         return source
-    if isinstance(source, pd.DataFrame):
-        frame, delimiter = source, ""
-    else:
-        path = Path(source).expanduser()
-        name, (frame, delimiter) = str(path), _read_file(path, header)
+    frame = source
+    delimiter = ""
+    if not isinstance(frame, pd.DataFrame):
+        name = str(Path(frame).expanduser())
+        frame, delimiter = read_file(Path(name), header, max_rows)
     if not delimiter:
         frame = frame.reset_index(drop=frame.index.name in (None, *frame.columns))
+        frame = _without_structs(frame)
     names = [str(column).strip() for column in frame.columns]
     for column, count in collections.Counter(names).items():
         if count > 1:
-            raise InputError(f"{name} has {count} columns named {column!r}.")
+            message = f"{name} has {count} columns named {column!r}."
+            if not delimiter:
+                raise InputError(message)
+            raise RepeatedColumns(f"{message} If its first line is data, put a header above it.")
     return Table(name, frame.set_axis(names, axis=1), delimiter)
 
 
-def _read_file(path: Path, header: bool) -> tuple[pd.DataFrame, str]:
-    """The cells, and the delimiter if the file is text."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB a table.")
-    if path.suffix.lower() in SPREADSHEETS:
-        raise InputError(f"{path} is a spreadsheet: save it as CSV UTF-8.")
-    try:
-        if path.suffix.lower() in PARQUET:
-            return pd.read_parquet(path), ""
-        return _read_text(path, header)
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8.") from error
-    except (ValueError, csv.Error, EOFError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
+def _without_structs(frame: pd.DataFrame) -> pd.DataFrame:
+    """A column for each field of a struct, and an array for each of Spark's vectors."""
+    for at in np.flatnonzero(frame.dtypes == "object")[::-1]:
+        cells = frame.iloc[:, at]
+        first = next(iter(cells.dropna()), None)
+        if not isinstance(first, dict):
+            continue
+        if {"type", "values"} <= first.keys() <= {"type", "values", "size", "indices"}:
+            fields = cells.map(_spark_vector, na_action="ignore").to_frame()
+        else:
+            structs = [cell if isinstance(cell, dict) else {} for cell in cells]
+            fields = pd.json_normalize(structs).add_prefix(f"{cells.name}.")
+        frame = pd.concat([frame.iloc[:, :at], fields, frame.iloc[:, at + 1 :]], axis=1)
+    return frame
 
 
-def _read_text(path: Path, header: bool) -> tuple[pd.DataFrame, str]:
-    with get_handle(path, "r", encoding="utf-8-sig", compression="infer") as file:
-        sample = file.handle.read(_SAMPLE_CHARACTERS)
-    if "\0" in sample:
-        raise UnicodeError
-    delimiters = ",;\t|" if ".csv" in map(str.lower, path.suffixes) else "\t,;| "
-    delimiter, skipped, width = _layout(sample, delimiters, header)
-    with pd.read_csv(path, sep=delimiter, skiprows=skipped, names=range(width), **_CSV) as chunks:
-        frame = pd.concat([chunk.apply(lambda cells: cells.str.strip()) for chunk in chunks])
-    frame.index += skipped + 1
-    is_filled = frame != ""
-    frame = frame.loc[is_filled.any(axis=1), is_filled.any(axis=0)]
-    last = frame.iloc[-1].str.lower()
-    # A spreadsheet's line of sums: the word, and then only numbers.
-    if (
-        last.iloc[0] in ("total", "totals", "grand total")
-        and header
-        and not last[1:].str.contains("[a-z]").any()
-    ):
-        frame = frame.iloc[:-1]
-    if not header:
-        return frame.set_axis(range(frame.shape[1]), axis=1), delimiter
-    names = [cell or f"unnamed {number + 1}" for number, cell in enumerate(frame.iloc[0])]
-    return frame.iloc[1:].set_axis(names, axis=1), delimiter
-
-
-def _layout(sample: str, delimiters: str, header: bool) -> tuple[str, int, int]:
-    """The delimiter that splits rows most evenly, the rows above the table, and its width."""
-
-    def split(delimiter: str) -> tuple[tuple[float, int], str, list[list[str]]]:
-        rows = list(
-            csv.reader(io.StringIO(sample, None), delimiter=delimiter, skipinitialspace=True)
-        )
-        filled = [len(row) for row in rows if any(map(str.strip, row))] or [1]
-        width, count = collections.Counter(reversed(filled)).most_common(1)[0]
-        # Decimal commas split the rows of a semicolon file evenly too, but not its header.
-        evenness = count / len(filled) if width > 1 else 0
-        return (min(evenness, 0.6) if delimiter == " " else evenness, width), delimiter, rows
-
-    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
-    (evenness, width), delimiter, rows = max(map(split, delimiters), key=lambda found: found[0])
-    if evenness < 0.5:
-        (_, width), delimiter, rows = split(delimiters[0])
-    rows = [[cell.strip() for cell in row] for row in rows]
-    fullest = max((sum(map(bool, row)) for row in rows if len(row) == width), default=0)
-    # A title fills a cell or two. A header fills most, but not the one above a saved index.
-    needed = min(fullest, fullest // 2 + 2) if header else 1
-    for number, row in enumerate(rows):
-        named = sum(map(bool, row)) + (row[:1] == [""])
-        if (
-            any(row)
-            and named >= needed
-            and len(row) >= fullest
-            and not (len(row) != width and row[0][:1] == "#")
-        ):
-            return delimiter, number, max(width, len(row))
-    raise ValueError("it is empty.")
+def _spark_vector(cell: dict[str, Any]) -> np.ndarray:
+    if cell.get("indices") is None:
+        return np.asarray(cell["values"])
+    return np.bincount(np.asarray(cell["indices"], int), cell["values"], int(cell["size"]))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfzoo.data.formats.tables.reading import PARQUET, SPREADSHEETS
+from tfzoo.data.formats.tables.files import PARQUET, SPREADSHEETS
 from tfzoo.errors import InputError
 from tfzoo.graphs import Target
 
@@ -20,7 +20,13 @@ _NUMBER = r"[-+]\d*\.?\d+([eE][-+]?\d+)?"
 def prediction_frame(
     target: Target, outputs: Mapping[str, np.ndarray], ids: Mapping[str, Any]
 ) -> pd.DataFrame:
-    """The `ids` columns, then the prediction and its probabilities, from an export's outputs."""
+    """The `ids` columns, then the prediction and its probabilities, from an export's outputs.
+
+    Args:
+      target: The model's.
+      outputs: Its "probabilities" or "values", `[rows, outputs]`.
+      ids: `[rows]` values by column name.
+    """
     columns = {}
     if target.kind == "class":
         probabilities = outputs["probabilities"]
@@ -35,7 +41,12 @@ def prediction_frame(
 
 
 def embedding_frame(ids: Any, embeddings: np.ndarray) -> pd.DataFrame:
-    """The columns "id", "embedding_0", "embedding_1", ..."""
+    """The columns "id", "embedding_0", "embedding_1", ...
+
+    Args:
+      ids: `[rows]`.
+      embeddings: `[rows, width]`.
+    """
     if len(ids) != len(embeddings):
         raise InputError(f"There are {len(ids)} ids for {len(embeddings)} embeddings.")
     frame = pd.DataFrame(embeddings).add_prefix("embedding_")
@@ -47,6 +58,15 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Parquet, TSV or CSV by the suffix, whole or not at all.
 
     In a text file, an apostrophe goes before each cell that a spreadsheet would run.
+
+    Args:
+      frame: Its index is left out.
+      path: Missing folders are made.
+
+    Example:
+      >>> tfzoo.data.write_table(pd.DataFrame({"id": ["007", "=1+1"]}), "ids.csv")
+      >>> open("ids.csv").read().split()
+      ['id', '007', "'=1+1"]
     """
     path = Path(path).expanduser()
     if path.suffix.lower() in SPREADSHEETS:

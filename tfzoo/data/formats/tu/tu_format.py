@@ -13,7 +13,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.formats.tables.reading import MAX_BYTES
+from tfzoo.data.formats.tables.files import MAX_BYTES
 from tfzoo.errors import InputError
 from tfzoo.ops.keys import edge_keys
 
