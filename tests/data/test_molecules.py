@@ -75,7 +75,7 @@ def test_several_labels_with_gaps_and_a_split_of_one_s_own():
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
-        (table(other=1), "Name the label"),
+        (table(other=1), "Give --label"),
         (table().rename(columns={"SMILES": "formula"}), "Unknown column 'smiles'"),
         (table(SMILES="?"), "none of the 40"),
     ],
@@ -129,3 +129,36 @@ def test_ogbg_molpcba_as_tfds_prepares_it(tmp_path, monkeypatch):
     model = tfzoo.create_model("gine", data, units=4, depth=1)
     assert np.isfinite(model.fit(data.train, verbose=0).history["loss"]).all()
     assert model.predict(data.test).shape == (2, 128)
+
+
+def test_mirror_images_and_isotopes_differ_however_they_are_spelled():
+    spellings = ["N[C@@H](C)C(=O)O", "OC(=O)[C@H](C)N", "N[C@H](C)C(=O)O", "N[13CH](C)C(=O)O"]
+    marks = [from_smiles(text).node_sets["nodes"]["isomer"].numpy().sum(0) for text in spellings]
+    # L-alanine is S.
+    assert_close(marks, [[0, 1, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1]])
+    for version, width in ((1, 56), (2, 59)):
+        assert states(from_smiles_table(table(), version=version).preprocessed).shape[1] == width
+
+
+def test_a_condition_is_read_and_another_measurement_is_named(tmp_path):
+    rows = pd.DataFrame({"smiles": np.repeat(SMILES[:20], 3), "solvent": ["a", "b", "c"] * 20})
+    rows["rate"] = np.tile([0, 1, 2], 20) + np.random.default_rng(0).normal(0, 0.4, 60)
+    rows = rows.assign(log_rate=np.log(5 + rows["rate"]), fast=rows["rate"] > 1, runs=[1, 2] * 30)
+    data = from_smiles_table(rows, "rate", sample_weight="runs")
+    assert data.spec.details["smiles"]["features"] == {"solvent": "category"}
+    assert any(line.startswith("left out") and "log_rate, fast" in line for line in data.notes)
+    assert_close(data.sample_weight, rows["runs"])
+    for options, used in (
+        ({"ignore": "solvent,runs"}, []),
+        ({"features": "log_rate"}, ["log_rate"]),
+    ):
+        details = from_smiles_table(rows, "rate", **options).spec.details["smiles"]
+        assert list(details.get("features", ())) == used
+
+    model = tfzoo.create_model("gine", data, units=4, depth=1, norm=None, learning_rate=0.02)
+    model.fit(data.train, epochs=60, verbose=0)
+    export = tfzoo.export(model, tmp_path / "model")
+    found = tfzoo.predict(export, smiles=rows[["solvent", "smiles"]])
+    assert_close(found.groupby("solvent")["prediction"].mean(), [0, 1, 2], 0.35)
+    with pytest.raises(tfzoo.InputError, match="solvent"):
+        tfzoo.predict(export, smiles=rows[["smiles"]])

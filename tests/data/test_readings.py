@@ -116,7 +116,7 @@ def test_a_fault_in_the_edges_is_named():
     stray = pd.concat([EDGES, EDGES[:1].assign(to="d")])
     assert len(sensor_edges(stray, IDS, drop_unknown=True)["source"]) == 2
     for table, message in (
-        (stray, "'d' is not an id of the readings; drop_unknown"),
+        (stray, "'d' is not an id of the readings; --drop_unknown"),
         (EDGES.assign(distance=[1, -1]), "'-1' is negative"),
         (EDGES.rename(columns={"distance": "km"}), "'km' .* weights or distances"),
         (EDGES.set_axis(["c", "b", "5"], axis=1), "needs a header row"),
@@ -167,3 +167,58 @@ def test_the_launcher_trains_on_the_tables(tmp_path):
     assert scores["test"].keys() >= {"rmse", "mae", "mape", "rmse_at_2", "last_value_rmse"}
     assert (workdir / "forecast.png").exists()
     assert_close(tfzoo.training.evaluate(workdir)["test"]["rmse"], scores["test"]["rmse"])
+
+
+def forecast_times(data, table):
+    values = np.zeros([1, 2, 3])
+    return predict_readings(data.spec, lambda graph: {"values": values}, table)["time"][::3]
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("freq", ["h", "D", "W", "MS"])
+def test_times_keep_their_zone_across_a_change_of_the_clocks(freq, as_text):
+    times = pd.date_range("2023-03-11", periods=62, freq=freq, tz="America/Chicago")
+    table = wide(times[:60].astype(str) if as_text else times[:60])
+    data = from_readings(table, EDGES, steps=4, horizon=2)
+    assert_same(data.labels, VALUES)
+    found = [time.strftime("%F %R") for time in forecast_times(data, table)]
+    assert found == list(times[60:].strftime("%F %R"))
+    assert forecast_times(data, table).iloc[0].utcoffset() is not None
+
+
+def test_times_with_and_without_a_zone_do_not_mix():
+    plain = wide(TIMES.astype(str))
+    zoned = wide(TIMES.tz_localize("Asia/Tokyo").astype(str))
+    for trained, asked in ((plain, zoned), (zoned, plain)):
+        with pytest.raises(tfzoo.InputError, match="trained on times with"):
+            forecast_times(from_readings(trained, EDGES, steps=4, horizon=2), asked)
+    with pytest.raises(tfzoo.InputError, match="has no time zone"):
+        read_series(pd.concat([zoned[:30], plain[30:]]))
+    earlier = from_readings(zoned, EDGES, steps=4, horizon=2, time_zones=False)
+    assert forecast_times(earlier, plain).iloc[0] == TIMES[-1] + pd.Timedelta("6h")
+
+
+@pytest.mark.parametrize("names", ["none", "header", "both", "frame"])
+def test_a_matrix_of_weights_is_asked_about_and_then_read(names, tmp_path):
+    matrix = pd.DataFrame([[0, 0.5, 0], [0, 0, 2], [0, 0, 0]], IDS, IDS)
+    matrix = matrix if names == "none" else matrix.iloc[[2, 0, 1], [2, 0, 1]]
+    matrix.to_csv(tmp_path / "m.csv", header=names != "none", index=names == "both")
+    source = matrix if names == "frame" else tmp_path / "m.csv"
+    with pytest.raises(tfzoo.InputError, match="--matrix=weights"):
+        sensor_edges(source, IDS)
+    assert_close(
+        list(sensor_edges(source, IDS, matrix="weights").values()), [[0, 1], [1, 2], [0.5, 2]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ignore": "d"}, "Unknown column 'd'"),
+        ({"weight": "distance", "sigma": 3}, "turn distances into weights"),
+        ({"matrix": "weights", "source": "from"}, "A matrix has no"),
+    ],
+)
+def test_an_option_that_cannot_be_obeyed_is_refused(options, message):
+    with pytest.raises(tfzoo.InputError, match=message):
+        from_readings(wide(), EDGES, **options)

@@ -5,9 +5,9 @@ from .folds import k_fold as k_fold
 from .formats import FORMATS as FORMATS
 from .formats import Flag as Flag
 from .formats import Format as Format
-from .formats.interop.conversion import from_networkx as from_networkx
 from .formats.interop.conversion import from_scipy as from_scipy
 from .formats.interop.conversion import to_networkx as to_networkx
+from .formats.interop.networks import from_networkx as from_networkx
 from .formats.readings.sensor_readings import from_readings as from_readings
 from .formats.records.streaming import StreamedData as StreamedData
 from .formats.smiles.chemistry import from_smiles as from_smiles
@@ -31,9 +31,14 @@ from .problems.link import LinkData as LinkData
 from .problems.link import link_data as link_data
 from .problems.node import NodeData as NodeData
 from .problems.node import node_data as node_data
+from .problems.nodes_of_graphs import NodesOfGraphsData as NodesOfGraphsData
+from .problems.signals import SignalData as SignalData
+from .problems.signals import signal_data as signal_data
+from .problems.signals import signal_graphs as signal_graphs
 from .problems.skeleton import skeleton_data as skeleton_data
 from .problems.snapshots import snapshot_data as snapshot_data
 from .problems.unsupervised import unsupervised_data as unsupervised_data
+from .problems.weights import LabelledData as LabelledData
 from .registry import ADAPTERS as ADAPTERS
 from .registry import DATASETS as DATASETS
 from .registry import adapt as adapt

@@ -37,7 +37,8 @@ def k_fold(
         raise InputError(f"{len(rows)} labelled rows are too few for {folds} folds.")
     classes = np.zeros(len(rows), int) if classes is None else np.asarray(classes)
     order = np.lexsort((np.random.default_rng(seed).random(len(rows)), classes))
-    test, rest = order[fold::folds], np.delete(order, np.s_[fold::folds])
+    test = order[fold::folds]
+    rest = np.delete(order, np.s_[fold::folds])
     inner = random_split(rows[rest], (0.1, 0), classes=classes[rest], seed=seed + fold)
     return Split(inner.train, inner.validation, np.sort(rows[test]))
 

@@ -134,7 +134,8 @@ def encode_labels(
             raise InputError(f"Yes-or-no labels are 0 or 1, or NaN if unknown, not {strays[0]:g}.")
         return Target(kind, names), table
     seen = np.ma.masked_invalid(table[train].astype(np.float64))
-    mean, scale = seen.mean(axis=0).filled(0), seen.std(axis=0).filled(0)
+    mean = seen.mean(axis=0).filled(0)
+    scale = seen.std(axis=0).filled(0)
     return Target(kind, names, mean.tolist(), np.where(scale > 0, scale, 1).tolist()), table
 
 

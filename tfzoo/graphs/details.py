@@ -1,7 +1,7 @@
 """What a `DataSpec` holds for one task or one format alone. It is stored as JSON."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class TableLayout(TypedDict):
@@ -21,10 +21,11 @@ class PairRelation(TypedDict):
 
 
 class Molecules(TypedDict):
-    """The version of the atom and bond features, and the column of SMILES."""
+    """The version of the atom and bond features, the column of SMILES, and further ones' kinds."""
 
     format_version: int
     column: str
+    features: NotRequired[dict[str, str]]
 
 
 class Details(TypedDict, total=False):

@@ -55,7 +55,9 @@ class MoleculeNet(GraphBuilder):
         }
 
     def read(self) -> tfgnn.GraphTensor:
-        data = from_smiles_table(self.paths["table"], _SETS[self.dataset].label, split="scaffold")
+        data = from_smiles_table(
+            self.paths["table"], _SETS[self.dataset].label, split="scaffold", version=1
+        )
         target, part = data.spec.target, data.split.numbers(len(data.labels))
         self.info.metadata.update(kind=target.kind, names=target.names, details=data.spec.details)
         stored = {"label": data.labels, "smiles": data.ids, "part": part}

@@ -45,7 +45,9 @@ class TripleData(ShuffledData):
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         questions = tf.constant(self.all_triples.questions(self.labels[rows]), tf.int32)
-        graph, edges, answers = self.preprocessed, len(self.split.train), None
+        graph = self.preprocessed
+        edges = len(self.split.train)
+        answers = None
         if not training:
             answers = self._answers
         elif len(self.spec.target.names) <= _FEW_ENTITIES:
@@ -58,7 +60,8 @@ class TripleData(ShuffledData):
             entity, question, answer = tf.unstack(
                 tf.reshape(tf.gather(questions, batch), [-1, 3]), axis=1
             )
-            labels, shown = answer[:, None], graph
+            labels = answer[:, None]
+            shown = graph
             if training:
                 # A triple is asked for without its own edges, as those of the test are.
                 is_asked = tf.scatter_nd(

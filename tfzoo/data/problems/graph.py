@@ -167,7 +167,8 @@ def answer_in_batches(
     answer: Callable[[tfgnn.GraphTensor], Mapping[str, np.ndarray]], merged: tfgnn.GraphTensor
 ) -> dict[str, np.ndarray]:
     """An export's outputs for any number of merged graphs, in bounded memory."""
-    collection, numbers = graphs.GraphCollection(merged), tf.range(merged.num_components)
+    collection = graphs.GraphCollection(merged)
+    numbers = tf.range(merged.num_components)
     starts = range(0, len(numbers), _ANSWERED_AT_ONCE)
     parts = [answer(collection.take(numbers[at : at + _ANSWERED_AT_ONCE])) for at in starts]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

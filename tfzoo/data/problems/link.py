@@ -169,6 +169,7 @@ def link_data(
     """
     graph = graphs.as_graph(graph)
     check_at_least(1, rounds=rounds, negatives=negatives)
+    graph = graphs.as_graph(graph)
     relation = relation_of(graph, edge_set, undirected)
     edges = edge_pairs(graph, relation.edge_set)
     given = _given_parts(edge_parts, len(edges), validation, test)

@@ -30,15 +30,19 @@ class SkeletonData(BatchedData, LabelledData):
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         frames = self.graph.node_sets[FRAMES]
-        positions, starts = frames[tfgnn.HIDDEN_STATE], tf.cumsum(frames.sizes, exclusive=True)
-        augment, channels = self.augment * training, positions.shape[-1]
+        positions = frames[tfgnn.HIDDEN_STATE]
+        starts = tf.cumsum(frames.sizes, exclusive=True)
+        augment = self.augment * training
+        channels = positions.shape[-1]
 
         def batch(rows: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor) -> tuple:
-            first, lengths = tf.gather(starts, rows), tf.gather(frames.sizes, rows)
+            first = tf.gather(starts, rows)
+            lengths = tf.gather(frames.sizes, rows)
             if augment:
                 shares = tf.random.uniform([2, tf.size(rows)], maxval=min(augment, 0.45))
                 head, tail = tf.unstack(tf.cast(shares * tf.cast(lengths, tf.float32), tf.int32))
-                first, lengths = first + head, lengths - head - tail
+                first = first + head
+                lengths = lengths - head - tail
             chosen = tf.ragged.range(first, first + lengths)
             x = tf.gather(positions, chosen.values)
             if augment:

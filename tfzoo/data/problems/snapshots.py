@@ -34,8 +34,10 @@ class SnapshotData(BatchedData, LabelledData):
         return graphs.GraphCollection(graphs.sort_edges(self.graph))
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
-        nodes, collection = len(self.labels) // int(self.graph.num_components), self._collection
-        rows, past = np.asarray(rows, np.int32), np.arange(1 - self.steps, 1, dtype=np.int32)
+        nodes = len(self.labels) // int(self.graph.num_components)
+        collection = self._collection
+        rows = np.asarray(rows, np.int32)
+        past = np.arange(1 - self.steps, 1, dtype=np.int32)
         times, first = np.unique(rows // nodes, return_index=True)
         by_time = tf.RaggedTensor.from_row_starts(tf.range(len(rows)), first)
         if (np.diff(rows // nodes) < 0).any():
@@ -90,7 +92,8 @@ def snapshot_data(
     """
     check_at_least(1, steps=steps, batch_size=batch_size)
     snapshots = _same_order(snapshots)
-    merged, labels = merged_snapshots(snapshots), as_labels(labels)
+    merged = merged_snapshots(snapshots)
+    labels = as_labels(labels)
     node_set, _ = graphs.only_sets(merged, "A snapshot")
     shape = len(snapshots), int(merged.node_sets[node_set].sizes[0])
     if labels.shape[:2] != shape:

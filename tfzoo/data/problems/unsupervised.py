@@ -48,14 +48,18 @@ class UnsupervisedData(Data):
         return self.examples(np.arange(len(self.labels)), training=True)
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
-        walker, graph, nodes = self._walker, self.preprocessed, self.spec.node_set
+        walker = self._walker
+        graph = self.preprocessed
+        nodes = self.spec.node_set
         starts = np.asarray(rows)[walker.degree[rows] > 0]
         # Rows without any edge would leave nothing to judge an epoch by.
         starts = (starts if len(starts) else np.flatnonzero(walker.degree)).astype(np.int32)
-        nearby, drawn_from = self.walks * self.walk_length, tf.constant(starts.repeat(self.walks))
+        nearby = self.walks * self.walk_length
+        drawn_from = tf.constant(starts.repeat(self.walks))
         source = tf.constant(starts.repeat(nearby + self.negatives))
         is_nearby = np.tile(np.arange(nearby + self.negatives) < nearby, len(starts))
-        labels, own = tf.cast(is_nearby[:, None], tf.float32), tf.constant(starts[:, None])
+        labels = tf.cast(is_nearby[:, None], tf.float32)
+        own = tf.constant(starts[:, None])
 
         def example(_: Any, seed: tf.Tensor) -> tuple:
             visited = tf.reshape(walker.walk(drawn_from, self.walk_length, seed), [-1, nearby])
@@ -113,7 +117,8 @@ def unsupervised_data(
         raise InputError(f"This task needs one graph, not {int(graph.num_components)} merged ones.")
     if not np.diff(edge_pairs(graph, edge_set)).any():
         raise InputError("The graph has no edges between different nodes to walk along.")
-    nodes, target = int(graph.node_sets[node_set].total_size), graphs.Target("labels", ("nearby",))
+    nodes = int(graph.node_sets[node_set].total_size)
+    target = graphs.Target("labels", ("nearby",))
     fields = {**spec, "node_set": node_set}
     data = UnsupervisedData(
         spec=graphs.DataSpec(graphs.schema_of(graph), "unsupervised", target, **fields),

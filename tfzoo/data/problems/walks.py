@@ -47,7 +47,8 @@ def _alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     small = [i for i, value in enumerate(share) if value < 1]
     large = [i for i, value in enumerate(share) if value >= 1]
     while small and large:
-        poor, rich = small.pop(), large[-1]
+        poor = small.pop()
+        rich = large[-1]
         alias[poor] = rich
         share[rich] -= 1 - share[poor]
         if share[rich] < 1:

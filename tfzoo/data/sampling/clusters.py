@@ -33,12 +33,15 @@ class Clusters:
         sizes = np.bincount(self.part_of, minlength=self.count).astype(np.int32)
         self._members = tf.RaggedTensor.from_row_lengths(members, sizes)
         rank = np.argsort(members) - (np.cumsum(sizes) - sizes)[self.part_of]
-        self._part_of, self._rank = tf.constant(self.part_of), tf.constant(rank, tf.int32)
+        self._part_of = tf.constant(self.part_of)
+        self._rank = tf.constant(rank, tf.int32)
 
     def take(self, parts: tf.Tensor) -> tuple[tfgnn.GraphTensor, tf.Tensor]:
         """The graph on these parts, with the edges between them, and its nodes' numbers."""
         members = gather_rows(self._members, parts)
-        nodes, edges, name = members.values, self._edges, self._node_set
+        nodes = members.values
+        edges = self._edges
+        name = self._node_set
         first = tf.cast(members.row_starts(), tf.int32)
         first_of_part = tf.tensor_scatter_nd_update(
             tf.fill([self.count], -1), parts[:, None], first

@@ -57,26 +57,37 @@ def uniform(edges: InEdges, fanout: int) -> Draw:
     highest = int(np.diff(edges.starts).max(initial=0))
     if highest <= fanout:
         return everything(edges)
-    primes = tf.constant(_primes_above(highest), tf.float64)
+    primes = tf.constant(_primes_above(highest), tf.int32)
     strata = tf.range(fanout + 1, dtype=tf.float64)[:, None]
+    # One uniform number times an odd one for each stratum is uniform in each, and far cheaper.
+    odd = 2.0 * np.random.default_rng(0).choice(2**22, [fanout, 1], replace=False) + 1
 
     def draw(frontier: tf.Tensor, known: tf.Tensor, seed: tf.Tensor) -> Drawn:
         start, degree = edges.spans(frontier)
-        counts = tf.minimum(degree, fanout)
-        rows = tf.ragged.range(start, start + counts).values
-        owner = ops.segment.ids_from_sizes(counts, tf.size(rows))
-        hubs = tf.where(degree > fanout)[:, 0]
+        is_hub = degree > fanout
+        hubs = tf.where(is_hub)[:, 0]
+        hub_degree = tf.gather(degree, hubs)
+        bits = tf.random.stateless_uniform([3, tf.size(hubs)], seed, 0, 2**31 - 1, tf.int32)
+        prime = tf.gather(primes, bits[0] % primes.shape[0])
         # Whole numbers in float64 have vector kernels, and are exact below 2**53.
-        size = tf.cast(tf.gather(degree, hubs), tf.float64)
-        noise = tf.cast(tf.random.stateless_uniform([fanout + 2, tf.size(hubs)], seed), tf.float64)
-        prime = tf.gather(primes, tf.cast(noise[0] * primes.shape[0], tf.int32))
+        size, step, shift = (
+            tf.cast(x, tf.float64) for x in (hub_degree, prime % hub_degree, bits[1] % hub_degree)
+        )
+        noise = odd * (tf.cast(bits[2], tf.float64) / 2**31)
         short = tf.floor(size / fanout)
         first = strata * short + tf.minimum(strata, size - short * fanout)
-        place = first[:-1] + tf.floor(noise[2:] * (first[1:] - first[:-1]))
-        place = place * (prime % size) + tf.floor(noise[1] * size)
-        place = tf.cast(place - tf.floor(place / size) * size, tf.int32) + tf.gather(start, hubs)
-        slots = tf.gather(tf.cumsum(counts, exclusive=True), hubs) + tf.range(fanout)[:, None]
-        rows = tf.tensor_scatter_nd_update(rows, slots[:, :, None], place)
+        place = first[:-1] + tf.floor((noise - tf.floor(noise)) * (first[1:] - first[:-1]))
+        place = place * step + shift
+        drawn = tf.cast(place - tf.floor(place / size) * size, tf.int32) + tf.gather(start, hubs)
+
+        # A hub's cells count from 1 in `drawn`; any other node's are its edges' numbers, negated.
+        counts = tf.minimum(degree, fanout)
+        begin = tf.where(is_hub, tf.cumsum(tf.cast(is_hub, tf.int32)), -start)
+        delta = tf.where(is_hub, tf.size(hubs), -1)
+        cells = tf.ragged.range(begin, begin + counts * delta, delta).values
+        table = tf.concat([[0], tf.reshape(drawn, [-1])], axis=0)
+        rows = tf.gather(table, tf.maximum(cells, 0)) - tf.minimum(cells, 0)
+        owner = ops.segment.ids_from_sizes(counts, tf.size(rows))
         stride = tf.cast(degree, tf.float32) / tf.cast(tf.maximum(counts, 1), tf.float32)
         return Drawn(rows, owner, tf.gather(stride, owner))
 
@@ -91,11 +102,14 @@ def by_weight(edges: InEdges, fanout: int) -> Draw:
     """
     if edges.weight is None or tf.reduce_any(edges.weight < 0):
         raise InputError(f"Sampling {edges.name!r} by weight needs weights that are not negative.")
-    target, weight = edges.whole.target.numpy(), edges.weight.numpy().astype(np.float64)
-    chance, is_sure = np.zeros_like(weight), np.zeros(len(weight), bool)
+    target = edges.whole.target.numpy()
+    weight = edges.weight.numpy().astype(np.float64)
+    chance = np.zeros_like(weight)
+    is_sure = np.zeros(len(weight), bool)
     # What a sure edge cannot take is shared among the others.
     for _ in range(fanout + 1):
-        left, rest = fanout - np.bincount(target, is_sure), np.bincount(target, weight * ~is_sure)
+        left = fanout - np.bincount(target, is_sure)
+        rest = np.bincount(target, weight * ~is_sure)
         chance = np.where(is_sure, 1, weight * (left / np.maximum(rest, 1e-300))[target])
         if (chance <= 1).all():
             break
@@ -154,7 +168,8 @@ def layer_wise(edges: InEdges, size: int) -> Draw:
         shares = tf.math.divide_no_nan(weight, tf.gather(totals, owner))
         ids = tf.concat([known, tf.gather(edges.source, rows)], axis=0)
         senders, place = ops.grouping.unique(ids, edges.whole.num_sources)
-        place, is_new = place[tf.size(known) :], tf.range(tf.size(senders)) >= tf.size(known)
+        place = place[tf.size(known) :]
+        is_new = tf.range(tf.size(senders)) >= tf.size(known)
         need = ops.segment.reduce(tf.square(shares), place, tf.size(senders))
         chance = tf.zeros_like(need)
         for _ in range(3):

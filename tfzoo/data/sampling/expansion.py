@@ -37,13 +37,16 @@ def expand(
     nodes = dict.fromkeys(index.node_sets, nothing)
 
     def admit(node_set: str, found: tf.Tensor) -> tf.Tensor:
-        known, limit = tf.size(nodes[node_set]), index.sizes[node_set]
+        known = tf.size(nodes[node_set])
+        limit = index.sizes[node_set]
         ids = tf.concat([nodes[node_set], tf.cast(found, tf.int32)], axis=0)
         nodes[node_set], places = ops.grouping.unique(ids, limit)
         return places[known:]
 
     asked = {key: (name, admit(name, found)) for key, (name, found) in readout.items()}
-    seeds, expanded, reach = dict(nodes), dict.fromkeys(nodes, 0), []
+    seeds = dict(nodes)
+    expanded = dict.fromkeys(nodes, 0)
+    reach = []
     parts = {name: [(nothing, nothing, nothing, tf.zeros([0]))] for name in index.edge_sets}
     streams = iter(tf.unstack(tf.random.split(seed, sum(map(len, plan)) + 1)))
     for draws in plan:
@@ -63,7 +66,9 @@ def expand(
         edge_count = sum(tf.size(part[0]) for own in parts.values() for part in own)
         reach.append([sum(expanded.values()), edge_count])
 
-    node_sets, edge_sets, context = {}, {}, dict(index.graph.context.features)
+    node_sets = {}
+    edge_sets = {}
+    context = dict(index.graph.context.features)
     features = {name: index.features(name, n) | index.degrees(name, n) for name, n in nodes.items()}
     for name, edges in index.edge_sets.items():
         rows, source, target, inverse = (

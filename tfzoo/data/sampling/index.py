@@ -15,9 +15,11 @@ class InEdges:
     """One edge set, which must be sorted by target."""
 
     def __init__(self, graph: tfgnn.GraphTensor, name: str) -> None:
-        self.name, self.edges = name, graph.edge_sets[name]
+        self.name = name
+        self.edges = graph.edge_sets[name]
         self.sending, self.receiving = graphs.ends(graph, name)
-        self.source, self.weight = self.edges.adjacency.source, graphs.edge_weight(self.edges)
+        self.source = self.edges.adjacency.source
+        self.weight = graphs.edge_weight(self.edges)
         senders, receivers = (
             graphs.size(graph.node_sets[k]) for k in (self.sending, self.receiving)
         )
@@ -41,7 +43,8 @@ class InEdges:
     @functools.cached_property
     def degrees(self) -> dict[tuple[str, str], tf.Tensor]:
         """(node set, feature) -> the values that `hops.full_degrees` reads."""
-        whole, is_within = self.whole, self.sending == self.receiving
+        whole = self.whole
+        is_within = self.sending == self.receiving
         counts = tf.cast(self.starts[1:] - self.starts[:-1], tf.float32)
         has_loop = np.zeros(whole.num_targets, bool)
         if is_within:
@@ -65,7 +68,8 @@ class GraphIndex:
     """
 
     def __init__(self, graph: tfgnn.GraphTensor, stored: Mapping[str, np.ndarray]) -> None:
-        self.graph, self.stored = graph, stored
+        self.graph = graph
+        self.stored = stored
         self.node_sets = graphs.ordinary(graph.node_sets)
         self.sizes = {name: int(graphs.size(graph.node_sets[name])) for name in self.node_sets}
         self.edge_sets = {name: InEdges(graph, name) for name in graphs.ordinary(graph.edge_sets)}

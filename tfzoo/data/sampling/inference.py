@@ -46,7 +46,8 @@ def final_states(model: tf.keras.Model, index: GraphIndex) -> np.ndarray:
 def _all_nodes(
     stages: Sequence[Stage], index: GraphIndex, before: Mapping[str, np.ndarray] | None, dtype: str
 ) -> dict[str, np.ndarray]:
-    (node_set,), (edges,) = index.node_sets, index.edge_sets.values()
+    (node_set,) = index.node_sets
+    (edges,) = index.edge_sets.values()
     conv = next((stage.conv for stage in stages if stage.conv), None)
 
     def block(bounds: tf.Tensor) -> tuple[tfgnn.GraphTensor, dict[str, tf.Tensor]]:
@@ -100,7 +101,8 @@ def _all_nodes(
         .map(tf.autograph.experimental.do_not_convert(block))
         .prefetch(1)
     )
-    traced, after = tf.function(run, blocks.element_spec, autograph=False), {}
+    traced = tf.function(run, blocks.element_spec, autograph=False)
+    after = {}
     for (start, stop), inputs in zip(bounds, blocks, strict=True):
         for key, values in traced(*inputs).items():
             if key not in after:

@@ -1,52 +1,22 @@
-"""To and from networkx and SciPy."""
+"""From SciPy, and to networkx."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs, ops
+from tfzoo import graphs, ops, tasks
 from tfzoo.data.base import Data
-from tfzoo.data.formats.tables.loading import from_tables
 from tfzoo.data.problems.graph import BATCH_SIZE
-from tfzoo.data.problems.node import node_data
+from tfzoo.data.problems.node import NodeData, node_data
+from tfzoo.data.problems.nodes_of_graphs import NodesOfGraphsData
 from tfzoo.data.problems.signals import matrix_graph, signal_data, signal_graphs
 from tfzoo.data.registry import adapt
 from tfzoo.data.splits import SplitLike, check_no_seed
 from tfzoo.errors import InputError
-
-
-def from_networkx(
-    graph: nx.Graph | Sequence[nx.Graph], label: str | Sequence[str] | None = None, **options: Any
-) -> Data:
-    """Data whose columns are the attributes of the nodes and edges. See `from_tables`.
-
-    In a list of graphs, `label` may also be an attribute of each whole graph.
-    """
-    is_list = not isinstance(graph, nx.Graph)
-    members: list[Any] = list(graph) if is_list else [graph]
-    nodes, edges = [], []
-    for number, member in enumerate(members):
-        shared = {"#graph": number} if is_list else {}
-        whole = {
-            k: v for k, v in member.graph.items() if is_list and k in np.atleast_1d(label or ())
-        }
-        nodes += [{"#id": str(n), **shared, **whole, **own} for n, own in member.nodes(data=True)]
-        edges += [
-            {"#source": str(a), "#target": str(b), **shared, **own}
-            for a, b, own in member.edges(data=True)
-        ]
-    edge_table = pd.DataFrame(edges, columns=None if edges else ["#source", "#target"])
-    if "weight" in edge_table:
-        edge_table["weight"] = edge_table["weight"].fillna(1)
-    keys = {"id": "#id", "source": "#source", "target": "#target"}
-    keys.update({"graph_id": "#graph"} if is_list else {})
-    options = {"directed": any(member.is_directed() for member in members), **keys, **options}
-    return from_tables(pd.DataFrame(nodes), edge_table, label, **options)
 
 
 def from_scipy(
@@ -95,18 +65,25 @@ def to_networkx(graph: Data | tfgnn.GraphTensor) -> nx.MultiDiGraph:
     """Every node and edge with its features. With several node sets, a node is `(set, number)`.
 
     Given data, nodes go by their ids, and carry their `label` in a node task.
+
+    Args:
+      graph: A GraphTensor, or data.
+
+    Example:
+      >>> list(tfzoo.to_networkx(tfzoo.graph([1.0, 2.0], [0], [1])).edges())
+      [(0, 1)]
     """
     data = graph if isinstance(graph, Data) else None
     tensor: tfgnn.GraphTensor = data.graph if data else graph
-    result, names = nx.MultiDiGraph(), {}
+    result = nx.MultiDiGraph()
+    names = {}
     for name in (node_sets := graphs.ordinary(tensor.node_sets)):
         rows = _rows(tensor.node_sets[name])
         keys: Any = range(len(rows))
-        if data and name == data.spec.node_set and data.spec.task != "graph":
+        if data and name == data.spec.node_set and tasks.TASKS[data.spec.task].rows != "graph":
             keys = keys if data.ids is None or len(set(data.ids)) < len(rows) else data.ids
-            for row, value in (
-                zip(rows, data.labels, strict=True) if data.spec.task == "node" else ()
-            ):
+            has_labels = isinstance(data, NodeData | NodesOfGraphsData)
+            for row, value in zip(rows, data.labels, strict=True) if has_labels else ():
                 if data.spec.target.kind != "class":
                     row["label"] = value
                 elif value >= 0:
@@ -114,7 +91,8 @@ def to_networkx(graph: Data | tfgnn.GraphTensor) -> nx.MultiDiGraph:
         names[name] = [(name, key) if len(node_sets) > 1 else key for key in keys]
         result.add_nodes_from(zip(names[name], rows, strict=True))
     for name in graphs.ordinary(tensor.edge_sets):
-        links, rows = tensor.edge_sets[name].adjacency, _rows(tensor.edge_sets[name])
+        links = tensor.edge_sets[name].adjacency
+        rows = _rows(tensor.edge_sets[name])
         kind = {"edge_set": name} if len(tensor.edge_sets) > 1 else {}
         for a, b, row in zip(links.source.numpy(), links.target.numpy(), rows, strict=True):
             result.add_edges_from(

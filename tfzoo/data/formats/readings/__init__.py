@@ -7,7 +7,13 @@ FORMATS["readings"] = Format(
     file=Flag("readings", "A table of sensor readings over time, for forecasting.", "file"),
     reader=f"{__name__}.sensor_readings:from_readings",
     predictor=f"{__name__}.sensor_readings:predict_readings",
-    flags=(flags.EDGES,),
+    flags=(
+        flags.EDGES,
+        Flag("time", "The column of times, if its name is unusual."),
+        Flag("time_format", "How the times are written, such as %d/%m/%Y."),
+        Flag("sensor", "With --readings: a long table's column of sensors."),
+        Flag("value", "With --readings: a long table's column to forecast."),
+    ),
     training_flags=(
         flags.SOURCE,
         flags.TARGET,
@@ -16,9 +22,15 @@ FORMATS["readings"] = Format(
         flags.IGNORE,
         Flag("steps", "With --readings: time steps to read.", "int"),
         Flag("horizon", "With --readings: steps to forecast.", "int"),
+        Flag("interval", "With --readings: average them within steps of this length, as 15min."),
+        Flag("missing", "With --readings: a reading that means none, such as 0.", "float"),
+        Flag("distance", "With --readings: the edges' column of distances."),
+        Flag("matrix", "With --readings: --edges is a square matrix of weights, or of distances."),
+        Flag("drop_unknown", "With --readings: drop the edges of sensors that have none.", "bool"),
     ),
     defaults={
         "model": {"name": "stgcn"},
         "train": {"epochs": 20, "patience": 8, "schedule": "cosine", "clip_norm": 5.0},
     },
+    format_1_options={"time_zones": False},
 )

@@ -22,7 +22,8 @@ def read_hdf(path: Path) -> pd.DataFrame:
     try:
         with h5py.File(path, "r") as file:
             (frame,) = file.values()
-            rows, columns = len(frame["axis1"]), len(frame["axis0"])
+            rows = len(frame["axis1"])
+            columns = len(frame["axis0"])
             if rows * columns > MAX_READINGS:
                 raise ValueError(f"it has more than {MAX_READINGS:,} readings")
             blocks = [
@@ -32,7 +33,8 @@ def read_hdf(path: Path) -> pd.DataFrame:
                 )
                 for k in range(frame.attrs["nblocks"])
             ]
-            times, kind = pd.Index(frame["axis1"][:]), _names([frame["axis1"].attrs["kind"]])[0]
+            times = pd.Index(frame["axis1"][:])
+            kind = _names([frame["axis1"].attrs["kind"]])[0]
             if dated := re.fullmatch(r"datetime64(?:\[(\w+).*)?", kind):
                 times = pd.DatetimeIndex(times.to_numpy().astype(f"M8[{dated[1] or 'ns'}]"))
             table = pd.concat(blocks, axis=1)[_names(frame["axis0"][:])]

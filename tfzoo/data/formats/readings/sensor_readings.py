@@ -1,7 +1,6 @@
 """A forecast task from a user's table of readings, and forecasts for a newer one."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,11 @@ import pandas as pd
 from tfzoo import graphs
 from tfzoo.data.formats.readings.dcrnn_files import read_hdf
 from tfzoo.data.formats.readings.sensor_edges import sensor_edges
+from tfzoo.data.formats.readings.zones import in_utc, with_zone
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
+from tfzoo.data.formats.tables.targets import listing
 from tfzoo.data.formats.tables.times import read_times
-from tfzoo.data.problems.forecast.data import ForecastData, from_series
+from tfzoo.data.problems.forecast.data import ForecastData, check_zone, from_series
 from tfzoo.data.problems.forecast.options import taking_forecast_options
 from tfzoo.data.problems.forecast.series import Series, Timeline, regular
 from tfzoo.errors import InputError
@@ -43,6 +44,8 @@ def from_readings(
     threshold: float = 0.1,
     directed: bool = True,
     drop_unknown: bool = False,
+    matrix: str | None = None,
+    time_zones: bool = True,
     **options: Any,
 ) -> ForecastData:
     """A forecast task from two files or DataFrames.
@@ -66,16 +69,27 @@ def from_readings(
       threshold: Edges whose kernel is below it are dropped.
       directed: If false, each edge leads both ways.
       drop_unknown: Drop the edges of sensors that have no readings, which are otherwise an error.
+      matrix: "weights" or "distances", if `edges` is a square matrix of those: entry `[i, j]` is
+        for the edge from `i` to `j`. Without the sensors' names, it follows the readings' columns.
+      time_zones: If false, times are taken in UTC and their zones are forgotten.
       **options: See `ForecastOptions`.
+
+    Example:
+      >>> speeds = pd.DataFrame({"time": range(40), "north": 50.0, "south": 60.0})
+      >>> roads = pd.DataFrame({"from": ["north"], "to": ["south"]})
+      >>> tfzoo.data.from_readings(speeds, roads, steps=4, horizon=2).spec.target.names
+      ('north', 'south')
     """
     layout: dict[str, Any] = {"time": time, "sensor": sensor, "value": value}
     layout.update(time_format=time_format, interval=interval, ignore=ignore)
-    series = read_series(path, missing=options.get("missing"), **layout)
+    series = read_series(path, missing=options.get("missing"), time_zones=time_zones, **layout)
     linking: dict[str, Any] = {"source": source, "target": target, "weight": weight}
     linking.update(distance=distance, sigma=sigma, threshold=threshold)
     linking.update(directed=directed, drop_unknown=drop_unknown)
-    links = sensor_edges(edges, series.ids, **linking)
-    data = from_series(series, links, options, {"readings_table": layout, "edges_table": linking})
+    linking.update({"matrix": matrix} if matrix else {})
+    links = sensor_edges(edges, series.ids, is_ordered=series.is_ordered, **linking)
+    details: graphs.Details = {"readings_table": layout, "edges_table": linking}
+    data = from_series(series, links, options, details, time_zones=time_zones)
     alone = np.delete(series.ids, np.r_[links["source"], links["target"]]).tolist()
     note = f"Sensors without edges ({len(alone):,}): {alone[:10]}."
     return dataclasses.replace(data, notes=(*data.notes, note)) if alone else data
@@ -92,45 +106,61 @@ def read_series(
     ignore: Sequence[str] = (),
     missing: float | None = None,
     like: Timeline | None = None,
+    time_zones: bool = True,
 ) -> Series:
-    """A wide or a long table on evenly spaced times."""
+    """A wide or a long table on evenly spaced times.
+
+    `from_readings` explains the options. `like` is the timeline of a trained model, whose options
+    need not all apply to this table.
+    """
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (".h5", ".hdf5", ".hdf"):
         source = read_table(read_hdf(Path(source).expanduser()), str(source))
     if isinstance(source, pd.DataFrame) and isinstance(source.index, pd.DatetimeIndex):
         source = source.rename_axis(source.index.name or time or "time")
     table = read_table(source, "the readings")
-    unwanted = [table.find(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
+    find = table.find if like else table.column
+    unwanted = [find(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
     table = dataclasses.replace(table, frame=table.frame.drop(columns=unwanted, errors="ignore"))
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
     table = table if time else _with_date_and_time_joined(table)
     time = table.column(time) if time else _time_column(table)
     times = read_times(table, time, time_format) if time else pd.RangeIndex(len(table))
+    offsets = None
+    if time and isinstance(times, pd.DatetimeIndex):
+        times, offsets = with_zone(table, time, times) if time_zones else (in_utc(times), None)
+    elif time_format and not like:
+        raise InputError(f"{table.name} has no column of times for --time_format: give --time.")
     rest = [c for c in table.columns if c != time and not c.startswith("unnamed ")]
     sensor = table.column(sensor) if sensor else _sensor_column(table, rest, times, value)
-    rest = [column for column in rest if column != sensor and not _is_remarks(table, column)]
+    others = [column for column in rest if column != sensor]
+    rest = [column for column in others if not _is_remarks(table, column)]
 
     def numbers(column: str) -> np.ndarray:
         values = table.numbers(column).astype(np.float32)
         return values if missing is None else np.where(values == missing, np.nan, values)
 
-    placed = functools.partial(regular, times, interval=interval, like=like)
+    def placed(used: Sequence[str], *readings: Any) -> Series:
+        series = regular(times, *readings, interval=interval, like=like, offsets=offsets)
+        left_out = sorted(set(others) - set(used))
+        notes = (f"Columns left out: {listing(left_out)}.",) if left_out else ()
+        return dataclasses.replace(series, notes=notes)
+
     if sensor is None:
         if not rest:
             raise InputError(f"{table.name} has no column of readings.")
-        return placed(np.stack([numbers(column) for column in rest], axis=1), rest)
+        return placed(rest, np.stack([numbers(column) for column in rest], axis=1), rest)
     if time is None:
-        raise InputError(f"{table.name} has no column of times: name it with the option time.")
+        raise InputError(f"{table.name} has no column of times: name it with --time.")
     value = table.column(value) if value else rest[0] if len(rest) == 1 else table.find("value")
     if value is None:
-        raise InputError(
-            f"Which of {rest} in {table.name} is to be forecast? Give the option value."
-        )
-    return placed(numbers(value), *_sensors(table, sensor))
+        raise InputError(f"Which of {rest} in {table.name} is to be forecast? Give --value.")
+    return placed([value], numbers(value), *_sensors(table, sensor))
 
 
 def _with_date_and_time_joined(table: Table) -> Table:
-    date, time = table.find("date"), table.find("time")
+    date = table.find("date")
+    time = table.find("time")
     if not (date and time and table.text(time).str.match(r"\d\d?:").all()):
         return table
     joined = table.frame.assign(**{time: table.text(date) + " " + table.text(time)})
@@ -182,7 +212,7 @@ def _sensor_column(table: Table, rest: list[str], times: pd.Index, value: str | 
         others = [column for column in rest if not value or column != table.column(value)]
         return (texts or others)[0]
     if value:
-        raise InputError(f"{table.name} has no column of sensors: name it with the option sensor.")
+        raise InputError(f"{table.name} has no column of sensors: name it with --sensor.")
     return None
 
 
@@ -199,15 +229,31 @@ def predict_readings(
 ) -> pd.DataFrame:
     """The steps after the table's last: a row for each time and sensor.
 
-    The edges and the options are by default those of training. Other sensors are ignored.
+    The edges and the options are by default those of training. Other sensors are ignored, and
+    times are given in the zone of the readings.
+
+    Args:
+      spec: The model's.
+      answer: Gives its named outputs for a raw graph.
+      path: The readings.
+      edges: Other edges than those of training, in the same layout.
+      time: See `from_readings`.
+      sensor: Likewise.
+      value: Likewise.
+      time_format: Likewise.
     """
-    if spec.task != "forecast":
+    if "timeline" not in spec.details:
         raise InputError(f"Readings are for a forecast model, and this has a {spec.task} task.")
     given = {"time": time, "sensor": sensor, "value": value, "time_format": time_format}
     layout = {**spec.details.get("readings_table", {}), **{k: v for k, v in given.items() if v}}
-    known, like = windows.Windowing.of(spec), Timeline(**spec.details["timeline"])
-    series = read_series(path, missing=known.missing, like=like, **layout)
-    names, steps, length = spec.target.names, spec.details["steps"], len(series.values)
+    trained = spec.details["timeline"]
+    like = Timeline(trained["unit"], step=trained["step"])
+    missing = windows.Windowing.of(spec).missing
+    series = read_series(path, missing=missing, like=like, time_zones="zoned" in trained, **layout)
+    check_zone(spec, series.timeline)
+    names = spec.target.names
+    steps = spec.details["steps"]
+    length = len(series.values)
     columns = pd.Index(series.ids).get_indexer(names)
     if (columns < 0).any():
         absent = np.array(names)[columns < 0].tolist()
@@ -226,7 +272,7 @@ def predict_readings(
     ahead = np.repeat(np.arange(len(values)), len(names))
     return pd.DataFrame(
         {
-            "time": series.timeline.times(length + ahead),
+            "time": series.timeline.local_times(length + ahead),
             "sensor": np.tile(np.array(names, object), len(values)),
             "steps_ahead": ahead + 1,
             "forecast": values.ravel(),

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from google.protobuf import text_format
 
-from tfzoo import graphs
+from tfzoo import graphs, tasks
 from tfzoo.data.formats.records import streaming
 from tfzoo.data.formats.records.record_format import (
     SEED_EDGES,
@@ -21,9 +21,9 @@ from tfzoo.data.formats.records.record_format import (
 )
 from tfzoo.data.formats.records.record_inputs import encoding_steps, readable_schema, with_seeds
 from tfzoo.data.formats.tables.writing import prediction_frame
-from tfzoo.data.labels import default_split, encode_labels, is_labelled, kind_of
+from tfzoo.data.labels import default_split, encode_labels, is_labelled, kind_of, labels_and_kind
 from tfzoo.data.problems.graph import BATCH_SIZE
-from tfzoo.data.splits import Split, random_split
+from tfzoo.data.splits import Split, check_no_seed, random_split
 from tfzoo.errors import InputError, check_choice
 
 _ID = "#id"
@@ -40,6 +40,7 @@ def from_records(
     test: Pattern = (),
     direction: str | None = None,
     kind: str | None = None,
+    negative_label: str | None = None,
     batch_size: int = BATCH_SIZE,
     seed: int = 0,
 ) -> streaming.StreamedData:
@@ -56,11 +57,16 @@ def from_records(
       direction: How messages follow the edges: "given", "flipped" or "both". By default flipped
         around seeds, whose edges point away from them, and else as given.
       kind: "class", "labels" or "values"; see `kind_of` for the default.
+      negative_label: Whether an integer label such as -1 is a "class" or "unknown". By default it
+        is unknown beside three or more classes that count from 0.
       batch_size: Records in a step.
       seed: For a split that is drawn.
     """
     if not path:
         raise InputError('The data "records" needs the path of the record files.')
+    check_choice("negative_label", negative_label, (None, "class", "unknown"))
+    if validation:
+        check_no_seed(seed, "the validation records are given")
     parts = [find_files(pattern) for pattern in (path, validation, test)]
     stored = read_schema(schema, parts[0])
     holder, node_set, is_seeded = _label_place(stored, label, node_set)
@@ -74,7 +80,10 @@ def from_records(
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.dtype == object:
         labels = np.frompyfunc(lambda text: text.decode(errors="replace") or None, 1, 1)(labels)
-    split = _split(labels, part, kind or kind_of(labels), seed)
+    kind = kind or kind_of(labels)
+    if kind == "class" and labels.dtype.kind in "if" and negative_label != "class":
+        labels = _without_negative(labels, negative_label)
+    split = _split(labels, part, kind, seed)
     target, encoded = encode_labels(labels, split.train, kind)
 
     inputs = readable_schema(stored, label)
@@ -100,6 +109,10 @@ def from_records(
         f"{name}: reads {', '.join(sorted(read[name].features)) or 'no feature'}"
         for name in sorted(read)
     ]
+    for name, piece in sorted({**stored.node_sets, **stored.edge_sets}.items()):
+        unread = set(piece.features) - {label, *(read[name].features if name in read else ())}
+        if unread := {key for key in unread if not key.startswith("#")}:
+            notes.append(f"{name}: left out {', '.join(sorted(unread))}")
     return streaming.StreamedData(
         spec=spec,
         graph=graph,
@@ -110,6 +123,18 @@ def from_records(
         parse=parse,
         notes=(f"label {label}, of {holder or 'the context'}: {target.kind}", *notes),
     )
+
+
+def _without_negative(labels: np.ndarray, meaning: str | None) -> np.ndarray:
+    if meaning == "unknown":
+        return np.where(labels < 0, None, labels)  # type: ignore[call-overload]
+    try:
+        return labels_and_kind(labels, "class")[0]
+    except InputError as error:
+        raise InputError(
+            f"Is the label {np.nanmin(labels):g} a class, or does it mark records without a label? "
+            "Give --negative_label=class or --negative_label=unknown."
+        ) from error
 
 
 def _read_labels(reader: Reader, records: tf.Tensor, holder: str | None, label: str) -> tf.Tensor:
@@ -133,7 +158,7 @@ def _label_place(
     has_seeds = SEED_EDGES in schema.edge_sets
     choices = [schema.edge_sets[SEED_EDGES].source] if has_seeds else labelled or node_sets
     if node_set is None and len(choices) != 1:
-        raise InputError(f"Name the node_set to predict on: one of {choices}.")
+        raise InputError(f"Give the --node_set to predict on: one of {choices}.")
     node_set = node_set or choices[0]
     check_choice("node set", node_set, choices)
     if label in schema.context.features:
@@ -158,12 +183,20 @@ def _split(labels: np.ndarray, part: np.ndarray, kind: str, seed: int) -> Split:
 def predict_records(
     spec: graphs.DataSpec, answer: Callable[..., Any], path: Pattern
 ) -> pd.DataFrame:
-    """A row for each record, which needs no label: its file, its number there, its seed's id."""
+    """A row for each record, which needs no label: its file, its number there, its seed's id.
+
+    Args:
+      spec: The model's.
+      answer: Gives its named outputs for a raw graph.
+      path: The records; see `find_files`.
+    """
     if "records" not in spec.details:
         raise InputError("This model was not trained on records.")
-    schema, node_set = tfgnn.parse_schema(spec.details["records"]), spec.node_set
-    reader = Reader(schema, node_set if spec.task == "node" else None)
-    frames, done = [], collections.Counter[str]()
+    schema = tfgnn.parse_schema(spec.details["records"])
+    node_set = spec.node_set
+    reader = Reader(schema, node_set if tasks.TASKS[spec.task].rows == "node" else None)
+    frames = []
+    done = collections.Counter[str]()
     for file, records in streaming.chunks(find_files(path)):
         try:
             graph = reader.checked(records)

@@ -17,11 +17,17 @@ from tfzoo.graphs.transforms.record_features import flip_edges
 FORMAT_VERSION = 1
 MANIFEST = "tfzoo_samples.json"
 # Node features that the model never sees.
-LABEL, PART = "tfzoo.label", "tfzoo.part"
+LABEL = "tfzoo.label"
+PART = "tfzoo.part"
 
 
 def from_samples(path: str, batch_size: int = 256) -> streaming.StreamedData:
-    """The model's `DataSpec` is that of the whole graph, so its export takes raw columns."""
+    """A node task whose `DataSpec` is that of the whole graph, so its export takes raw columns.
+
+    Args:
+      path: The folder that `tfzoo sample` wrote.
+      batch_size: Subgraphs in a step.
+    """
     folder = Path(path).expanduser()
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} holds no finished output of `tfzoo sample`.")

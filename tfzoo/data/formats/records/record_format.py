@@ -58,7 +58,7 @@ def read_schema(path: str | os.PathLike[str] | None, files: Sequence[str]) -> tf
     beside = [folder / "graph_schema.pbtxt", *sorted(folder.glob("*schema.pbtxt"))]
     chosen = Path(path).expanduser() if path else next(filter(Path.is_file, beside), beside[0])
     if not chosen.is_file():
-        raise InputError(f"The schema {chosen} does not exist: name it with the option schema.")
+        raise InputError(f"The schema {chosen} does not exist: name it with --schema.")
     schema = graphs.read_schema(chosen)
     try:
         tfgnn.create_graph_spec_from_schema_pb(schema)

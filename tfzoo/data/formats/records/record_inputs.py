@@ -4,17 +4,14 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.formats.records.record_format import SEED_EDGES
 from tfzoo.data.formats.tables.encoders import fit_step
+from tfzoo.data.problems.typed_features import column_kind
 from tfzoo.graphs.transforms.record_features import as_columns
-
-# An integer feature with at most this many values is a category.
-_MAX_CODES = 128
 
 
 def readable_schema(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
@@ -38,8 +35,10 @@ def readable_schema(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
     for name in graphs.ordinary(stored.node_sets):
         copy_features(stored.node_sets[name], inputs.node_sets[name])
     for name in graphs.ordinary(stored.edge_sets):
-        old, new = stored.edge_sets[name], inputs.edge_sets[name]
-        new.source, new.target = old.source, old.target
+        old = stored.edge_sets[name]
+        new = inputs.edge_sets[name]
+        new.source = old.source
+        new.target = old.target
         copy_features(old, new)
     return inputs
 
@@ -52,17 +51,13 @@ def with_seeds(
     if wanted and SEED_EDGES in stored.edge_sets:
         schema.node_sets.get_or_create(graphs.READOUT)
         edges = schema.edge_sets[SEED_EDGES]
-        edges.source, edges.target = stored.edge_sets[SEED_EDGES].source, graphs.READOUT
+        edges.source = stored.edge_sets[SEED_EDGES].source
+        edges.target = graphs.READOUT
     return schema
 
 
 def encoding_steps(graph: tfgnn.GraphTensor) -> list[Mapping[str, Any]]:
     """Makes states, fitted on this sample, for each set that has none."""
-
-    def kind(x: tf.Tensor) -> str:
-        is_code = x.dtype.is_integer and x.shape[1:].num_elements() == 1
-        is_code = is_code and len(np.unique(x)) <= _MAX_CODES
-        return "category" if is_code or x.dtype == tf.string else "numbers"
 
     kinds = {}
     for name in graphs.ordinary([*graph.node_sets, *graph.edge_sets]):
@@ -70,8 +65,9 @@ def encoding_steps(graph: tfgnn.GraphTensor) -> list[Mapping[str, Any]]:
         piece = (graph.node_sets if is_nodes else graph.edge_sets)[name]
         own = {k: x for k, x in piece.features.items() if is_nodes or k != graphs.WEIGHT}
         if not graphs.has_states(piece) and (own or is_nodes):
-            kinds[name] = {key: kind(x) for key, x in sorted(own.items())}
-    graph, steps = as_columns(graph, kinds), []
+            kinds[name] = {key: column_kind(x) for key, x in sorted(own.items())}
+    graph = as_columns(graph, kinds)
+    steps = []
     for name, chosen in kinds.items():
         role, piece = (
             ("node_set", graph.node_sets)

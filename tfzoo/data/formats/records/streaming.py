@@ -20,7 +20,8 @@ from tfzoo.errors import InputError
 Parser = Callable[[tf.Tensor], tfgnn.GraphTensor]
 
 # Training draws from this many open files, through a buffer of this size.
-_OPEN_FILES, _SHUFFLE_BYTES = 16, 256 * 2**20
+_OPEN_FILES = 16
+_SHUFFLE_BYTES = 256 * 2**20
 _CHUNK = 256
 
 
@@ -46,7 +47,8 @@ class Shards:
         is_wanted = np.zeros(counts.sum(), bool)
         is_wanted[rows] = True
         used = np.unique(np.searchsorted(counts.cumsum(), rows, side="right"))
-        names, mask = tf.gather(self.files, used), tf.constant(is_wanted)
+        names = tf.gather(self.files, used)
+        mask = tf.constant(is_wanted)
         shards = tf.data.Dataset.from_tensor_slices((names, (counts.cumsum() - counts)[used]))
 
         def wanted(numbers: tf.Tensor, records: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -72,7 +74,10 @@ def scan(
     if times > 1:
         raise InputError(f"{file} is in the split twice.")
     traced = tf.function(read_labels, [tf.TensorSpec([None], tf.string)], autograph=False)
-    counts, results, size, digest = dict.fromkeys(files, 0), [], 0, 0
+    counts = dict.fromkeys(files, 0)
+    results = []
+    size = 0
+    digest = 0
     for file, records in chunks(files):
         try:
             results.append(np.asarray(traced(records)))
@@ -132,7 +137,8 @@ class StreamedData(BatchedData, LabelledData):
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         assert self.batch_size
-        rows, steps = np.asarray(rows, np.int64), self.spec.transforms
+        rows = np.asarray(rows, np.int64)
+        steps = self.spec.transforms
         if (np.diff(np.sort(rows) if training else rows) <= 0).any():
             raise InputError("Records are read in their files' order, so rows must ascend.")
         if graphs.host_steps(steps):

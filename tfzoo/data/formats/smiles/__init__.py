@@ -1,13 +1,21 @@
 """Tables of molecules, written as SMILES."""
 
-from tfzoo.data.formats import flags
+from tfzoo.data.formats import flags, weight_flags
 from tfzoo.data.formats.base import FORMATS, Flag, Format
 
 FORMATS["smiles"] = Format(
     file=Flag("smiles", "A table with a column of SMILES, for a task on molecules.", "file"),
     reader=f"{__name__}.loading:from_smiles_table",
     predictor=f"{__name__}.loading:predict_molecules",
-    training_flags=(flags.LABEL, flags.KIND, flags.SPLIT),
+    training_flags=(
+        flags.LABEL,
+        flags.KIND,
+        flags.SPLIT,
+        flags.IGNORE,
+        weight_flags.CLASS_WEIGHT,
+        weight_flags.SAMPLE_WEIGHT,
+        Flag("features", "With --smiles: further columns to read, with commas.", "list"),
+    ),
     defaults={
         "model": {
             "name": "gine",
@@ -26,4 +34,5 @@ FORMATS["smiles"] = Format(
             "weight_decay": 3e-5,
         },
     },
+    format_1_options={"version": 1},
 )

@@ -1,8 +1,10 @@
 """Molecules as graphs, through RDKit."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -16,14 +18,20 @@ from tfzoo.errors import InputError
 from tfzoo.graphs.batching import cut_into_graphs
 
 # Exports store it: a change to the columns below must raise it.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Version 2 adds this node feature: R, S and isotope. It is apart from the states, so that one
+# graph serves the models of both versions.
+ISOMER = "isomer"
 # RDKit's ring perception and canonical order take far more than linear time.
 MAX_CHARACTERS = 5_000
+_MAX_CIP_STEPS = 100_000
 
 _SYMBOLS = "H Li B C N O F Na Mg Al Si P S Cl K Ca Fe Cu Zn As Se Br Sn I"
 _ELEMENT = {symbol: number for number, symbol in enumerate(_SYMBOLS.split())}
 # RDKit's numbers for sp, sp2 and sp3; for single, double, triple and aromatic; for Z and E.
-_ORBITALS, _BOND_TYPE, _STEREO = {2: 0, 3: 1, 4: 2}, {1: 0, 2: 1, 3: 2, 12: 3}, {2: 0, 3: 1}
+_ORBITALS = {2: 0, 3: 1, 4: 2}
+_BOND_TYPE = {1: 0, 2: 1, 3: 2, 12: 3}
+_STEREO = {2: 0, 3: 1}
 
 # How many columns each code of `_atom` and `_bond` sets one of. A code outside sets none.
 _ATOM_WIDTHS = (len(_ELEMENT) + 1, 6, 5, 5, 4, 1, 1, 1, 4)
@@ -55,19 +63,33 @@ def rdkit(module: str) -> Any:
         ) from error
 
 
-def read_smiles(smiles: Iterable[str], *, scaffolds: bool = False) -> Molecules:
-    """Heavy atoms with 56 columns each, and bonds with 8.
+def read_smiles(
+    smiles: Iterable[str], *, scaffolds: bool = False, version: int = FORMAT_VERSION
+) -> Molecules:
+    """Heavy atoms with 56 columns each and 3 in `ISOMER`, and bonds with 8.
 
     Atoms have their element, degree, charge, hydrogens, hybridisation and smallest ring, whether
     they are aromatic, in a ring or a marked stereocentre, and their parts of four additive
     descriptors. Bonds have their type, E or Z, and whether they are conjugated or in a ring. None
     of these depends on how the string orders the atoms.
+
+    Args:
+      smiles: The strings.
+      scaffolds: Whether to find each molecule's Murcko scaffold.
+      version: Of the features. The first has no `ISOMER`.
     """
-    chem, murcko = rdkit("Chem"), rdkit("Chem.Scaffolds.MurckoScaffold")
-    descriptors, options = rdkit("Chem.rdMolDescriptors"), chem.SmilesParserParams()
+    chem = rdkit("Chem")
+    murcko = rdkit("Chem.Scaffolds.MurckoScaffold")
+    descriptors = rdkit("Chem.rdMolDescriptors")
+    options = chem.SmilesParserParams()
     # Or else "CC O" would be read as ethane, named O.
     options.parseName = False
-    atoms, shares, bonds, is_parsed, cores = [], [], [], [], []
+    atoms = []
+    shares = []
+    bonds = []
+    is_parsed = []
+    cores = []
+    isomers = []
     with rdkit("rdBase").BlockLogs():
         for text in map(str.strip, [smiles] if isinstance(smiles, str) else smiles):
             is_readable = 0 < len(text) <= MAX_CHARACTERS and text.isascii()
@@ -84,13 +106,26 @@ def read_smiles(smiles: Iterable[str], *, scaffolds: bool = False) -> Molecules:
             bonds.append(np.array(list(map(_bond, each_bond)), np.int16).reshape(-1, 6))
             if scaffolds:
                 cores.append(murcko.MurckoScaffoldSmiles(mol=molecule, includeChirality=False))
+            isomers.append(_isomer(molecule, text if version > 1 else ""))
     if not atoms:
         raise InputError(f"RDKit can parse none of the {len(is_parsed):,} SMILES strings.")
-    return Molecules(_merged(atoms, shares, bonds), np.array(is_parsed), cores)
+    graph = _merged(atoms, shares, bonds)
+    if version > 1:
+        isomer = tf.constant(np.concatenate(isomers), tf.float32)
+        graph = graphs.with_features(graph, {graphs.NODES: {ISOMER: isomer}})
+    return Molecules(graph, np.array(is_parsed), cores)
 
 
 def from_smiles(smiles: str | Sequence[str]) -> tfgnn.GraphTensor:
-    """One molecule, or several merged, as a model trained on SMILES takes them."""
+    """One molecule, or several merged, as a model trained on SMILES takes them.
+
+    Args:
+      smiles: One string or several.
+
+    Example:
+      >>> tfzoo.data.from_smiles(["CCO", "c1ccccc1"]).node_sets["nodes"].sizes.numpy().tolist()
+      [3, 6]
+    """
     smiles = [smiles] if isinstance(smiles, str) else list(smiles)
     molecules = read_smiles(smiles)
     if not molecules.is_parsed.all():
@@ -121,6 +156,22 @@ def _shares(molecule: Any, descriptors: Any) -> np.ndarray:
         list(descriptors._CalcLabuteASAContribs(molecule)[0]),
     )
     return (np.column_stack(columns) / (0.5, 5, 20, 10)).astype(np.float32)
+
+
+def _isomer(molecule: Any, text: str) -> np.ndarray:
+    """`[atoms, 3]`: R and S by the CIP rules, and an isotope. It relabels the molecule's bonds."""
+    found = np.zeros([molecule.GetNumAtoms(), 3], np.float32)
+    if "@" in text:
+        # A centre that would take longer to rank stays a marked one without a side.
+        with contextlib.suppress(RuntimeError):
+            rdkit("Chem.rdCIPLabeler").AssignCIPLabels(
+                molecule, maxRecursiveIterations=_MAX_CIP_STEPS
+            )
+    if "@" in text or re.search(r"\[\d", text):
+        for number, atom in enumerate(molecule.GetAtoms()):
+            side = atom.GetProp("_CIPCode").upper() if atom.HasProp("_CIPCode") else ""
+            found[number] = side == "R", side == "S", atom.GetIsotope() > 0
+    return found
 
 
 def _bond(bond: Any) -> tuple[int, ...]:
@@ -178,6 +229,6 @@ def scaffold_split(rows: np.ndarray, scaffolds: Sequence[str]) -> Split:
     if not (validation and test) or len(train) < len(rows) / 2:
         raise InputError(
             f"These {len(rows):,} molecules have {len(groups)} scaffolds, which cannot be split "
-            "80 / 10 / 10 %. Set the data option split to random, or to a column."
+            "80 / 10 / 10 %. Give --split=random, or a column."
         )
     return Split(*map(np.sort, (train, validation, test)))

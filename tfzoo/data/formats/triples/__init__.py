@@ -15,4 +15,5 @@ FORMATS["triples"] = Format(
         "model": {"name": "rgcn", "units": 64},
         "train": {"epochs": 60, "validate_every": 5, "schedule": "cosine"},
     },
+    format_1_options={"transductive": False},
 )

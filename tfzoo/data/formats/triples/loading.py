@@ -1,5 +1,6 @@
 """A user's own triples: to train on, and to ask a model about."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -38,6 +39,8 @@ def read_triples(source: Source, columns: Columns = None, header: bool | None = 
       header: Whether the first row is one. By default it is if it holds the columns' names.
     """
     if isinstance(source, str | os.PathLike) and ".nt" in Path(source).suffixes:
+        if columns or header is not None:
+            raise InputError(f"{source} is N-Triples, which has neither columns nor a header.")
         frame = pd.DataFrame(read_ntriples(Path(source).expanduser()), columns=ROLES)
         return Table(str(source), frame.set_axis(frame.index + 1))
     asked = [
@@ -48,17 +51,31 @@ def read_triples(source: Source, columns: Columns = None, header: bool | None = 
     is_order = not asked or sorted(asked) == sorted(ROLES)
     names = _SYNONYMS if is_order else [(name,) for name in asked]
     table = read_table(source, "the triples", header=False)
+    if header is False and not table.delimiter:
+        table = Table(
+            table.name, table.frame.set_axis([*map(str, range(len(table.columns)))], axis=1)
+        )
     if table.delimiter and header is not False:
         table = _below_header(table, names, header or not is_order)
     found = [table.find(*choices) for choices in names] if is_order else map(table.column, asked)
+    found = list(found)
+    spare = [name for name in table.columns if name not in found]
+    if not asked and len(spare) == found.count(None) == 1:
+        found[found.index(None)] = spare[0]
     chosen = [name for name in found if name]
     if len(chosen) < 3:
         if len(table.columns) < 3 or (len(table.columns) > 3 and not asked):
             raise InputError(
                 f"{table.name} has {len(table.columns)} columns. Say which hold the head, the "
-                "relation and the tail: columns=head,relation,tail takes the first three."
+                "relation and the tail: --columns=head,relation,tail takes the first three."
             )
         chosen = [table.columns[(asked or ROLES).index(role)] for role in ROLES]
+        for name, place, role in zip(found, chosen, ROLES, strict=True):
+            if name not in (None, place) and not asked:
+                raise InputError(
+                    f"{table.name}: {name!r} sounds like the {role}, but is not in its place. Give "
+                    "the order of the columns, such as --columns=head,tail,relation."
+                )
     return Table(
         table.name, pd.DataFrame({name: table.text(name) for name in chosen}), table.delimiter
     )
@@ -73,49 +90,70 @@ def _below_header(table: Table, names: Sequence[Sequence[str]], is_there: bool) 
     return named if is_header else Table(table.name, frame, table.delimiter)
 
 
-def _texts(source: Source, columns: Columns, header: bool | None) -> np.ndarray:
+def _filled(source: Source, columns: Columns, header: bool | None) -> Table:
     table = read_triples(source, columns, header)
     for column in table.columns:
         if (table.frame[column] == "").any():
             table.fail(column, table.frame[column] == "", "")
-    return table.frame.to_numpy(object)
+    return table
 
 
-def _check_layout(name: str, texts: np.ndarray, columns: Columns, header: bool | None) -> None:
-    """Raises where a file without named columns looks misread."""
-    if header is None and len(texts) > 3 and not pd.Index(texts[1:].ravel()).isin(texts[0]).any():
+def _check_layout(table: Table, columns: Columns, header: bool | None) -> None:
+    """Raises where a table whose columns are not named for their roles looks misread."""
+    named = zip(table.columns, _SYNONYMS, strict=True)
+    if all(table.find(*names) == column for column, names in named):
+        return
+    texts = table.frame.to_numpy(object)
+    may_have_header = table.delimiter and header is None and len(texts) > 3
+    if may_have_header and not pd.Index(texts[1:].ravel()).isin(texts[0]).any():
         raise InputError(
-            f"{name}: no other row has a name of the first, {list(texts[0])}. Say whether that "
-            "is a header, with header=True or header=False."
+            f"{table.name}: no other row has a name of the first, {list(texts[0])}. Say whether "
+            "that is a header, with --header or --noheader."
         )
-    heads, relations, tails = (len(pd.unique(column)) for column in texts.T)
-    if not columns and relations > 2 * min(heads, tails):
+    heads, relations, tails = (set(column) for column in texts.T)
+    fewest = min(len(heads), len(tails))
+    are_entities = len(relations) > fewest and 2 * len(relations & (heads | tails)) > len(relations)
+    if not columns and (len(relations) > 2 * fewest or are_entities):
         raise InputError(
-            f"{name} would have {heads} heads, {relations} relations and {tails} tails. Give the "
-            "order of its columns, such as columns=head,tail,relation."
+            f"{table.name} would have {len(heads)} heads, {len(relations)} relations and "
+            f"{len(tails)} tails. Give the order of its columns, such as "
+            "--columns=head,tail,relation."
         )
 
 
 def from_triples(
-    source: Source, columns: Columns = None, header: bool | None = None, seed: int = 0
+    source: Source,
+    columns: Columns = None,
+    header: bool | None = None,
+    seed: int = 0,
+    transductive: bool = True,
 ) -> TripleData:
     """Knowledge-graph completion on your own triples.
 
     Args:
       source: A table or N-Triples file, which is split 80 / 10 / 10 %; or a folder with files
         named train, valid and test.
-      columns: See `read_triples`.
-      header: See `read_triples`.
+      columns: The order of the first three, such as "head,tail,relation"; or what the header calls
+        the head, relation and tail columns. By default, a header of usual names or that order.
+      header: Whether the first row is one. By default it is if it holds the columns' names.
       seed: For the split.
+      transductive: Whether the split gives each entity and relation a training triple.
+
+    Example:
+      >>> ring = pd.DataFrame({"head": range(10), "relation": "next", "tail": [*range(1, 10), 0]})
+      >>> tfzoo.from_triples(ring).labels.shape
+      (10, 3)
     """
-    is_path = isinstance(source, str | os.PathLike)
     sources: list[Any] = [source]
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
         sources = [_part_file(Path(source).expanduser(), names) for names in _PART_NAMES]
-    parts = [_texts(each, columns, header) for each in sources]
-    if is_path and ".nt" not in Path(sources[0]).suffixes:
-        _check_layout(str(sources[0]), parts[0], columns, header)
-    return triple_data(parts, seed=seed)
+    tables = [_filled(each, columns, header) for each in sources]
+    _check_layout(tables[0], columns, header)
+    parts = [table.frame.to_numpy(object) for table in tables]
+    data = triple_data(parts, seed=seed, transductive=transductive)
+    note = f"Head, relation and tail are the columns {', '.join(tables[0].columns)}, and no other."
+    has_names = not tables[0].columns[0].isdecimal()
+    return dataclasses.replace(data, notes=(note,) * has_names + data.notes)
 
 
 def _part_file(folder: Path, names: Sequence[str]) -> Path:
@@ -126,10 +164,14 @@ def _part_file(folder: Path, names: Sequence[str]) -> Path:
 
 
 def read_path(
-    path: Source, columns: Columns = None, header: bool | None = None, seed: int = 0
+    path: Source,
+    columns: Columns = None,
+    header: bool | None = None,
+    seed: int = 0,
+    transductive: bool = True,
 ) -> TripleData:
     """`from_triples`, with the name that a config gives its input."""
-    return from_triples(path, columns, header, seed)
+    return from_triples(path, columns, header, seed, transductive)
 
 
 def predict_triples(
@@ -140,15 +182,28 @@ def predict_triples(
     header: bool | None = None,
     top: int = 10,
 ) -> pd.DataFrame:
-    """A score for each whole triple, and the `top` new answers for a head or tail left blank."""
+    """A score for each whole triple, and the `top` new answers for a head or tail left blank.
+
+    Args:
+      spec: The model's.
+      answer: Gives its named outputs for a raw graph.
+      path: The triples, with "?" for a blank.
+      columns: See `read_triples`.
+      header: Likewise.
+      top: How many answers a blank gets.
+    """
     check_at_least(1, top=top)
-    if spec.task != triples.TASK:
+    if "triples" not in spec.details:
         raise InputError(f"This model has a {spec.task} task, and answers no triples.")
-    known, table = triples.KnowledgeGraph.from_spec(spec), read_triples(path, columns, header)
-    numbers, graph, answers = _numbers(table, known), known.graph(), triples.known_answers(spec)
+    known = triples.KnowledgeGraph.from_spec(spec)
+    table = read_triples(path, columns, header)
+    numbers = _numbers(table, known)
+    graph = known.graph()
+    answers = triples.known_answers(spec)
     questions = known.questions(numbers).reshape(-1, 3)
     asked = np.flatnonzero(questions[:, 0] >= 0)
-    found, step = [], max(SCORES_PER_STEP // len(known.entities), 1)
+    found = []
+    step = max(SCORES_PER_STEP // len(known.entities), 1)
     for chunk in np.split(asked, range(step, len(asked), step)):
         entity, question, given = questions[chunk].T
         logits = answer(triples.with_questions(graph, entity, question))["logits"]

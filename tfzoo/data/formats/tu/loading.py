@@ -104,7 +104,8 @@ def _targets(raw: tfgnn.GraphTensor, source: object) -> tuple[np.ndarray, str | 
 
 def _steps(graph: tfgnn.GraphTensor, layouts: Mapping[str, Any], split: Split) -> tuple[dict, ...]:
     """Scales attributes by the training graphs, and gives nodes without states their degree."""
-    seen, steps = graphs.GraphCollection(graph).take(split.train), []
+    seen = graphs.GraphCollection(graph).take(split.train)
+    steps = []
     for role, name in (("node_set", graphs.NODES), ("edge_set", graphs.EDGES)):
         x = {**seen.node_sets, **seen.edge_sets}[name].features.get(tfgnn.HIDDEN_STATE)
         if layouts[name][ATTRIBUTES] and x is not None:

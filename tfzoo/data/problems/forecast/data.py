@@ -52,7 +52,8 @@ class ForecastData(BatchedData):
         return tf.where((times < ends)[:, :, None], targets, np.nan)
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
-        readings, past = self._readings, np.arange(-self.spec.details["steps"], 0, dtype=np.int32)
+        readings = self._readings
+        past = np.arange(-self.spec.details["steps"], 0, dtype=np.int32)
 
         def cut(rows: tf.Tensor, clock: tf.Tensor) -> tuple:
             inputs = {windows.READINGS: tf.gather(readings, rows[:, None] + past)}
@@ -68,7 +69,12 @@ class ForecastData(BatchedData):
         return graphs.lean(dataset.batch(self.batch_size).map(cut))
 
     def by_horizon(self, model: tf.keras.Model, part: str = "test") -> pd.DataFrame:
-        """RMSE, MAE and MAPE at each step ahead, for `model` and two baselines on `part`."""
+        """RMSE, MAE and MAPE at each step ahead, for a model and two baselines.
+
+        Args:
+          model: Trained on this data.
+          part: "validation" or "test".
+        """
         return resolve("tfzoo.evaluation.forecasts:by_horizon")(self, model, part)
 
     def for_model(self, spec: graphs.DataSpec) -> Data:
@@ -78,6 +84,8 @@ class ForecastData(BatchedData):
             raise InputError(f"The model reads {steps} steps: load the data with steps={steps}.")
         if windows.Windowing.of(spec).interval != self.timeline.interval:
             raise InputError("These readings are not as far apart in time as the model's were.")
+        if "zoned" in self.spec.details["timeline"]:
+            check_zone(spec, self.timeline)
         return data
 
     def without_edges(self) -> Data:
@@ -87,6 +95,22 @@ class ForecastData(BatchedData):
         }
         spec = dataclasses.replace(self.spec, details=details)
         return dataclasses.replace(super().without_edges(), spec=spec)
+
+
+def check_zone(spec: graphs.DataSpec, timeline: Timeline) -> None:
+    """Raises unless these times have a zone exactly if those of the model of `spec` had."""
+    is_zoned = timeline.zone is not None
+    if spec.details["timeline"].get("zoned", is_zoned) == is_zoned:
+        return
+    if is_zoned:
+        raise InputError(
+            "The model was trained on times without a time zone, and these have one. Write them "
+            "as in training, without the offset."
+        )
+    raise InputError(
+        "The model was trained on times with a time zone, and these have none. Write each with "
+        "its offset, as in 2024-03-01T12:00+01:00."
+    )
 
 
 def forecast_data(
@@ -109,6 +133,11 @@ def forecast_data(
       times: Timestamps or numbers, in any order and with any gaps; by default 0, 1, ...
       ids: The sensors' names.
       **options: See `ForecastOptions`.
+
+    Example:
+      >>> data = tfzoo.data.forecast_data(np.ones([40, 2]), [0], [1], steps=4, horizon=2)
+      >>> len(data.split.test)
+      8
     """
     values = np.asarray(readings, np.float32)
     if values.ndim != 2:
@@ -124,7 +153,7 @@ def forecast_data(
         raise InputError(f"times must be timestamps or numbers, not {times.dtype}.")
     weight = np.ones(len(source)) if weight is None else weight
     edges = {"source": source, "target": target, "weight": weight}
-    return from_series(regular(times, values, ids), edges, options)
+    return from_series(regular(times, values, ids), edges, options, time_zones=True)
 
 
 def from_series(
@@ -133,10 +162,21 @@ def from_series(
     options: Mapping[str, Any],
     details: graphs.Details | None = None,
     credit: str = "",
+    time_zones: bool = False,
 ) -> ForecastData:
-    """Splits a series by time, and fits the scalers on its training part."""
+    """Splits a series by time, and fits the scalers on its training part.
+
+    Args:
+      series: The readings.
+      edges: The "source", "target" and "weight" of each.
+      options: Those of `ForecastOptions`.
+      details: Further ones for the spec.
+      credit: Whom the data is from.
+      time_zones: Whether the model notes if its times have a zone, and refuses the other kind.
+    """
     check_options("forecast", options, parameter_names(ForecastOptions))
-    chosen, timeline = ForecastOptions(**options), series.timeline
+    chosen = ForecastOptions(**options)
+    timeline = series.timeline
     readings = np.asarray(series.values, np.float32)
     if np.isinf(readings).any():
         at, sensor = np.argwhere(np.isinf(readings))[0]
@@ -150,6 +190,7 @@ def from_series(
     known = fit_windowing(readings[: ends[0]], chosen, timeline)
     latest = int(timeline.clock(len(readings) - 1)) if known.cycles else None
     graph = windows.window_graph(readings[-chosen.steps :], edges, latest)
+    zoned = {"zoned": timeline.zone is not None} if time_zones else {}
     spec = graphs.DataSpec(
         graphs.schema_of(graph),
         "forecast",
@@ -158,13 +199,13 @@ def from_series(
         details={
             "steps": chosen.steps,
             "scored_steps": scored_steps,
-            "timeline": {"unit": timeline.unit, "step": timeline.step},
+            "timeline": {"unit": timeline.unit, "step": timeline.step, **zoned},
             "edges": {name: np.asarray(values).tolist() for name, values in edges.items()},
             **(details or graphs.Details()),
         },
         credit=credit,
     )
-    first, last = timeline.times([0, len(readings) - 1])
+    first, last = timeline.local_times([0, len(readings) - 1])
     return ForecastData(
         spec=spec,
         graph=graph,
@@ -175,6 +216,7 @@ def from_series(
         notes=(
             f"Readings: {len(readings):,} steps from {first} to {last}, "
             f"{np.isnan(readings).mean():.1%} missing.",
+            *series.notes,
         ),
         timeline=timeline,
         ends=ends,

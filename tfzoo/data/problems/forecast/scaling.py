@@ -15,7 +15,8 @@ def fit_windowing(
 ) -> windows.Windowing:
     """From the `[times, sensors]` readings that training sees."""
     mean, scale = _standardisation(seen, by_sensor=options.scaling == "sensor")
-    carry, spread = [0.0] * options.horizon, [1.0] * options.horizon
+    carry = [0.0] * options.horizon
+    spread = [1.0] * options.horizon
     if options.carry_last:
         z = ((seen - mean) / scale).astype(np.float32)
         last = last_values(z, options.steps, [0.0] * len(mean))
@@ -41,7 +42,8 @@ def _standardisation(seen: np.ndarray, by_sensor: bool) -> tuple[np.ndarray, np.
     if not by_sensor:
         return np.full(seen.shape[1], overall_mean), np.full(seen.shape[1], overall_scale)
     table = pd.DataFrame(seen, dtype=np.float64)
-    mean, own = table.mean().fillna(overall_mean).to_numpy(), table.std(ddof=0).to_numpy()
+    mean = table.mean().fillna(overall_mean).to_numpy()
+    own = table.std(ddof=0).to_numpy()
     # A constant sensor has no scale of its own.
     varies = own > 1e-6 * abs(mean)
     return mean, np.where(varies, own, np.median(own[varies]) if varies.any() else overall_scale)

@@ -1,6 +1,7 @@
 """Readings of several sensors at evenly spaced times."""
 
 import dataclasses
+import datetime
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,12 +26,17 @@ class Timeline:
     Attributes:
       unit: "second" or "month", both counted from 1970, or a plain "number".
       day: Of the month, for monthly readings; 31 is always the last.
+      zone: The time zone that the user's times had, if any.
+      wall_offset: If steps keep their local time of day when the clocks change: the seconds that
+        local time is ahead of the `clock`.
     """
 
     unit: str = "number"
     start: float = 0
     step: float = 1
     day: int = 1
+    zone: datetime.tzinfo | None = None
+    wall_offset: float | None = None
 
     @property
     def interval(self) -> int:
@@ -49,20 +55,41 @@ class Timeline:
         return np.minimum(first + (self.day - 1) * DAY, after - DAY)
 
     def times(self, steps: Any) -> np.ndarray:
-        """What a user is told."""
+        """The times of these steps, without a zone."""
         if self.unit != "number":
             return self.clock(steps).astype("M8[s]")
         values = self.start + np.asarray(steps) * self.step
         return values.astype(np.int64) if self.start % 1 == self.step % 1 == 0 else values
 
+    def local_times(self, steps: Any) -> pd.Index:
+        """What a user is told: the times of `[steps]`, in the zone of the readings."""
+        times = pd.Index(self.times(steps))
+        if self.zone is None or self.unit == "number":
+            return times
+        if self.wall_offset is None:
+            return times.tz_localize("UTC").tz_convert(self.zone)
+        times += pd.Timedelta(seconds=self.wall_offset)
+        is_summer = np.ones(len(times), bool)
+        return times.tz_localize(self.zone, ambiguous=is_summer, nonexistent="shift_forward")
+
 
 @dataclasses.dataclass(frozen=True)
 class Series:
-    """`values` is `[times, sensors]`, NaN where there is no reading."""
+    """Readings on a timeline.
+
+    Attributes:
+      values: `[times, sensors]`, NaN where there is no reading.
+      ids: The sensors' names.
+      timeline: Of the rows.
+      notes: What was understood of the source.
+      is_ordered: Whether the source itself gave the sensors this order.
+    """
 
     values: np.ndarray
     ids: Sequence[str]
     timeline: Timeline = Timeline()
+    notes: tuple[str, ...] = ()
+    is_ordered: bool = True
 
 
 def time_split(length: int, fractions: Sequence[float], needed: int) -> list[np.ndarray]:
@@ -91,6 +118,7 @@ def regular(
     *,
     interval: str | float | None = None,
     like: Timeline | None = None,
+    offsets: np.ndarray | None = None,
 ) -> Series:
     """Sorts readings onto evenly spaced times. A gap becomes missing readings.
 
@@ -102,8 +130,13 @@ def regular(
       interval: Such as "5min": average the readings within each stretch of this length.
         Without it, readings must fall on the most common spacing and repeats must agree.
       like: A timeline whose spacing these readings must have.
+      offsets: For times with a zone, each one's seconds ahead of UTC, where it was written with
+        another offset than that zone's.
     """
-    timeline, steps = _placed(times, interval, like)
+    if isinstance(times, pd.DatetimeIndex) and times.tz and len(times) and not times.hasnans:
+        timeline, steps = _placed_in_zone(times, offsets, interval, like)
+    else:
+        timeline, steps = _placed(times, interval, like)
     length = int(steps.max()) + 1
     distinct = np.unique(steps)
     if length * len(ids) > MAX_READINGS or length > max(_MAX_STRETCH * len(distinct), 1000):
@@ -122,10 +155,12 @@ def regular(
     if cells is None:
         cells = (steps[:, None] * len(ids) + np.arange(len(ids))).ravel()
     values = values.ravel().astype(np.float32)
-    cells, values = cells[~np.isnan(values)], values[~np.isnan(values)]
+    cells = cells[~np.isnan(values)]
+    values = values[~np.isnan(values)]
     if interval is not None:
         means = pd.Series(values).groupby(cells).mean()
-        cells, values = means.index.to_numpy(), means.to_numpy()
+        cells = means.index.to_numpy()
+        values = means.to_numpy()
     grid.flat[cells] = values
     differs = grid.flat[cells] != values
     if differs.any():
@@ -133,9 +168,31 @@ def regular(
         step, sensor = divmod(cells[at], len(ids))
         raise InputError(
             f"Sensor {ids[sensor]!r} has two readings at {timeline.times(step)}: {values[at]:g} "
-            f"and {grid[step, sensor]:g}. Remove one, or average them: give the option interval."
+            f"and {grid[step, sensor]:g}. Remove one, or average them: give --interval."
         )
-    return Series(grid, ids, timeline)
+    return Series(grid, ids, timeline, is_ordered=sensors is None)
+
+
+def _placed_in_zone(
+    times: pd.DatetimeIndex,
+    offsets: np.ndarray | None,
+    interval: str | float | None,
+    like: Timeline | None,
+) -> tuple[Timeline, np.ndarray]:
+    """Days and months go by the local calendar, on which a day may have 23 or 25 hours."""
+    utc = times.tz_convert(None)
+    wall = times.tz_localize(None) if offsets is None else utc + pd.to_timedelta(offsets, "s")
+    if interval is None:
+        is_daily = (wall - wall.normalize()).nunique() == 1
+    else:
+        is_daily = _length(interval, "second") % DAY == 0
+    timeline, steps = _placed(wall if is_daily else utc, interval, like)
+    timeline = dataclasses.replace(timeline, zone=times.tz)
+    if not is_daily:
+        return timeline, steps
+    # The clock is UTC at the latest reading, whatever zone the readings are written in.
+    ahead = (wall - utc)[utc.argmax()].total_seconds() * (timeline.unit == "second")
+    return dataclasses.replace(timeline, start=timeline.start - ahead, wall_offset=ahead), steps
 
 
 def _placed(
@@ -159,14 +216,15 @@ def _placed(
             )
         step = like.step if like else step
     exact = (values - values.min()) / step
-    timeline, steps = Timeline(unit, float(values.min()), step, day), np.rint(exact)
+    timeline = Timeline(unit, float(values.min()), step, day)
+    steps = np.rint(exact)
     is_off = abs(exact - steps) > 0.01
     if is_off.any():
         # If most disagree with the earliest time, that is the odd one.
         odd = times[is_off.argmax()] if is_off.mean() < 0.5 else times.min()
         raise InputError(
             f"The readings are {step:g} {unit}s apart, but the one at {odd} falls in between. "
-            "To average them onto even steps, give the option interval, such as '5min'."
+            "To average them onto even steps, give an interval, such as --interval=5min."
         )
     return timeline, steps.astype(np.int64)
 
@@ -175,7 +233,6 @@ def _counted(times: pd.Index, monthly: bool) -> tuple[str, np.ndarray, int]:
     """The unit that the times are evenly spaced in, their values, and the day of the month."""
     if not isinstance(times, pd.DatetimeIndex):
         return "number", times.to_numpy(np.float64), 1
-    times = times.tz_convert(None) if times.tz else times
     day = 31 if times.is_month_end.all() else int(times.day.max())
     months = (times.year - 1970) * 12 + times.month - 1
     on_one_day = (times.day == np.minimum(day, times.days_in_month)).all()
