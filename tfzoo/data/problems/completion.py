@@ -86,12 +86,12 @@ class TripleData(ShuffledData):
             numbers.batch(size).map(tf.autograph.experimental.do_not_convert(example))
         )
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, format_version: int | None = None) -> str:
         # `labels` hold these too, and runs of format 1 were started without them.
         details = self.spec.details.copy()
         details.pop("held_out", None)
         spec = dataclasses.replace(self.spec, details=details)
-        return Data.fingerprint(dataclasses.replace(self, spec=spec))
+        return Data.fingerprint(dataclasses.replace(self, spec=spec), format_version)
 
     def for_model(self, spec: graphs.DataSpec) -> Data:
         data = super().for_model(spec)

@@ -1,6 +1,6 @@
 """TFRecord files of TF-GNN examples: a user's own, and those of `tfzoo sample`."""
 
-from tfzoo.data.formats import flags, weight_flags
+from tfzoo.data.formats import flags
 from tfzoo.data.formats.base import FORMATS, Flag, Format
 
 FORMATS["records"] = Format(
@@ -10,7 +10,7 @@ FORMATS["records"] = Format(
     training_flags=(
         flags.LABEL,
         flags.KIND,
-        weight_flags.CLASS_WEIGHT,
+        flags.CLASS_WEIGHT,
         Flag("schema", "With --records: their GraphSchema, if it is not beside them.", "file"),
         Flag("node_set", "With --records: the node set to predict on."),
         Flag("negative_label", "With --records: a label such as -1 is a class, or unknown."),
@@ -21,6 +21,6 @@ FORMATS["records"] = Format(
 FORMATS["samples"] = Format(
     file=Flag("samples", "The folder that `tfzoo sample` wrote.", "file"),
     reader=f"{__name__}.presampled:from_samples",
-    training_flags=(weight_flags.CLASS_WEIGHT,),
+    training_flags=(flags.CLASS_WEIGHT,),
     defaults=FORMATS["records"].defaults,
 )

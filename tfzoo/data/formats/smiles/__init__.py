@@ -1,6 +1,6 @@
 """Tables of molecules, written as SMILES."""
 
-from tfzoo.data.formats import flags, weight_flags
+from tfzoo.data.formats import flags
 from tfzoo.data.formats.base import FORMATS, Flag, Format
 
 FORMATS["smiles"] = Format(
@@ -12,8 +12,8 @@ FORMATS["smiles"] = Format(
         flags.KIND,
         flags.SPLIT,
         flags.IGNORE,
-        weight_flags.CLASS_WEIGHT,
-        weight_flags.SAMPLE_WEIGHT,
+        flags.CLASS_WEIGHT,
+        flags.SAMPLE_WEIGHT,
         Flag("features", "With --smiles: further columns to read, with commas.", "list"),
     ),
     defaults={
