@@ -103,6 +103,52 @@ def test_gradients_equal_finite_differences(name, options):
     assert_close(slope, (loss(step) - loss(-step)) / (2 * step), 1e-5)
 
 
+@pytest.mark.parametrize(("name", "options"), VARIANTS)
+def test_second_derivatives_equal_finite_differences(name, options):
+    case = case_for(name)
+    # Wide and narrow states take different kernels.
+    layer = built(name, case, units=26 if "gat" in name and not options else 4, **options)
+    assert_right_second_derivatives(layer, case, not FORMULAS[name].constant_weights)
+
+
+@pytest.mark.parametrize("name", ["gcn", "gat", "sage_pool"])
+def test_second_derivatives_in_a_trace(name):
+    case = case_for(name)
+    assert_right_second_derivatives(built(name, case), case, True, tf.function)
+
+
+def assert_right_second_derivatives(layer, case, by_weights, trace=lambda f, autograph: f):
+    """The slope of a penalty on the gradients of states, edge weights and the layer's weights."""
+
+    def penalty(graph):
+        _, by_state, by_weight, *others = with_gradients(layer, graph)
+        slopes = [by_state, *others, *[by_weight] * by_weights]
+        return tf.add_n([tf.reduce_sum(tf.sin(slope)) for slope in slopes])
+
+    def second(graph):
+        inputs = [graph.node_sets["nodes"][tfgnn.HIDDEN_STATE], graph.edge_sets["edges"]["weight"]]
+        with tf.GradientTape() as tape:
+            tape.watch(inputs)
+            value = penalty(graph)
+        found = tape.gradient(value, inputs + layer.trainable_weights, unconnected_gradients="zero")
+        return list(map(tf.convert_to_tensor, found))
+
+    gradients = trace(second, autograph=False)(case.graph())
+    rng = np.random.default_rng(3)
+    directions = [rng.normal(size=gradient.shape) for gradient in gradients]
+    directions[1] *= by_weights
+    start = [weight.numpy() for weight in layer.trainable_weights]
+
+    def moved(distance):
+        for weight, value, way in zip(layer.trainable_weights, start, directions[2:], strict=True):
+            weight.assign(value + distance * way)
+        x = case.x + distance * directions[0]
+        return penalty(case.replace(x=x, weight=case.weight + distance * directions[1]).graph())
+
+    slope = sum(np.sum(g.numpy() * way) for g, way in zip(gradients, directions, strict=True))
+    assert_close(slope, (moved(1e-6) - moved(-1e-6)) / 2e-6, 1e-4)
+
+
 @having()
 def test_edge_order_changes_neither_result_nor_gradients(name):
     case = case_for(name)
@@ -219,3 +265,6 @@ def test_in_a_tfgnn_graph_update_through_a_saved_model(name, tmp_path):
     other = case_for(name, 5, nodes=8).graph(tf.float32)
     loaded = tf.saved_model.load(str(tmp_path))
     assert_close(loaded(other), model(other))
+    revived = tf.keras.models.load_model(tmp_path, compile=False)
+    assert_close(revived(other), model(other))
+    assert len(revived.weights) == len(model.weights)

@@ -34,7 +34,7 @@ def few_labels(sparse=False, weighted=False, **spec):
 
 
 def nodes_read(model, data, training=True):
-    graph, *_ = model.needed_part(graphs.only_example(data.train), training)
+    graph, *_ = model.needed_part(data.train, training)
     return int(graph.node_sets[graphs.NODES].total_size)
 
 

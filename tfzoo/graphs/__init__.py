@@ -3,7 +3,7 @@
 from tfzoo._discovery import import_submodules
 from tfzoo.graphs.batching import GraphCollection, cut_into_graphs, first_graph, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
-from tfzoo.graphs.datasets import full_batch, keys_of, lean, mapped, only_example
+from tfzoo.graphs.datasets import full_batch, lean, mapped
 from tfzoo.graphs.details import Details
 from tfzoo.graphs.features import (
     edge_weight,

@@ -1,7 +1,10 @@
-"""tf.data datasets of examples."""
+"""tf.data datasets of examples, whose types tell `fit` what it may assume.
+
+Any transformation of one, such as `map` or `take`, is a plain dataset again.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
@@ -9,47 +12,83 @@ import tensorflow as tf
 AHEAD = 2
 
 
-def lean(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Turns off tf.data's rewrites and autotuning, which cost more than a simple pipeline."""
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    options.experimental_optimization.apply_default_optimizations = False
-    return dataset.with_options(options)
+class Pipeline(tf.data.Dataset):
+    """A dataset that depends on nothing that training changes, so `fit` may read ahead in it.
+
+    It runs without tf.data's rewrites and autotuning, which cost more than a simple pipeline.
+
+    Args:
+      dataset: Its elements.
+    """
+
+    def __init__(self, dataset: tf.data.Dataset) -> None:
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        options.experimental_optimization.apply_default_optimizations = False
+        self._dataset = dataset.with_options(options)
+        super().__init__(tf.data.experimental.to_variant(self._dataset))
+
+    def _inputs(self) -> list[tf.data.Dataset]:
+        return [self._dataset]
+
+    @property
+    def element_spec(self) -> Any:
+        return self._dataset.element_spec
+
+    def map_examples(self, function: Callable[..., tuple]) -> "Pipeline":
+        """`map` that keeps the type.
+
+        Args:
+          function: From `(graph, labels, weights)` to the same.
+        """
+        return Pipeline(self.map(tf.autograph.experimental.do_not_convert(function)))
 
 
-class FullBatch(NamedTuple):
-    """The only example of a dataset.
+class FullBatch(Pipeline):
+    """The dataset of one example. `fit` derives its structure only once.
 
-    Attributes:
+    Args:
       example: `(graph, labels, weights)`.
       within: Cuts it down to what lies within so many hops of the rows to predict.
     """
 
-    example: tuple
-    within: Callable[[int], tuple] | None
+    def __init__(self, example: tuple, within: Callable[[int], tuple] | None = None) -> None:
+        self.example = tf.nest.map_structure(tf.convert_to_tensor, example, expand_composites=True)
+        self.within = within
+        super().__init__(tf.data.Dataset.from_tensors(self.example))
+
+    def map_examples(self, function: Callable[..., tuple]) -> "FullBatch":
+        within = self.within
+        return FullBatch(function(*self.example), within and (lambda hops: function(*within(hops))))
 
 
-def full_batch(example: tuple, within: Callable[[int], tuple] | None = None) -> tf.data.Dataset:
-    """The dataset of one example. `fit` derives its structure only once."""
-    example = tf.nest.map_structure(tf.convert_to_tensor, example, expand_composites=True)
-    dataset = lean(tf.data.Dataset.from_tensors(example))
-    dataset.tfzoo_example = FullBatch(example, within)
-    return dataset
+class MiniBatches(Pipeline):
+    """`example(*key)` for each of `keys`, made ahead. A worker makes only its own share.
+
+    Args:
+      keys: A dataset of tuples that are cheap to make, such as row numbers and a seed.
+      example: Makes `(graph, labels, weights)`.
+    """
+
+    def __init__(self, keys: tf.data.Dataset, example: Callable[..., tuple]) -> None:
+        self.batch_keys = keys
+        self.example = tf.autograph.experimental.do_not_convert(example)
+        super().__init__(keys.map(self.example, num_parallel_calls=AHEAD))
+
+    def map_examples(self, function: Callable[..., tuple]) -> "MiniBatches":
+        return MiniBatches(self.batch_keys, lambda *key: function(*self.example(*key)))
 
 
-def only_example(dataset: Any) -> FullBatch | None:
-    """What `full_batch` was given; None for any other dataset, or one transformed since."""
-    return getattr(dataset, "tfzoo_example", None)
+def lean(dataset: tf.data.Dataset) -> Pipeline:
+    """See `Pipeline`."""
+    return Pipeline(dataset)
 
 
-def mapped(keys: tf.data.Dataset, example: Callable[..., tuple]) -> tf.data.Dataset:
-    """`example(*key)` for each of `keys`, made ahead. A worker makes only its own share."""
-    function = tf.autograph.experimental.do_not_convert(example)
-    dataset = lean(keys.map(function, num_parallel_calls=AHEAD))
-    dataset.tfzoo_keys = keys, function
-    return dataset
+def full_batch(example: tuple, within: Callable[[int], tuple] | None = None) -> FullBatch:
+    """See `FullBatch`."""
+    return FullBatch(example, within)
 
 
-def keys_of(dataset: tf.data.Dataset) -> tuple[tf.data.Dataset, Callable[..., tuple]]:
-    """What `mapped` was given. Any other dataset is its own keys."""
-    return getattr(dataset, "tfzoo_keys", (dataset, lambda *example: example))
+def mapped(keys: tf.data.Dataset, example: Callable[..., tuple]) -> MiniBatches:
+    """See `MiniBatches`."""
+    return MiniBatches(keys, example)

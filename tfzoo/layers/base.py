@@ -1,5 +1,6 @@
 """The base of all tfzoo layers."""
 
+import base64
 import contextlib
 import inspect
 from collections.abc import Iterator, Mapping
@@ -7,6 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
+import tensorflow_gnn as tfgnn
+from tensorflow.core.protobuf.struct_pb2 import StructuredValue
+
+from tfzoo.graphs import DataSpec
+
+_TYPE_SPEC = "tfzoo.type_spec"
+_DATA_SPEC = "tfzoo.data_spec"
 
 
 class Layer(tf.keras.layers.Layer):
@@ -25,6 +33,27 @@ class Layer(tf.keras.layers.Layer):
         # Around Keras's attribute tracking, which would wrap the lists and dicts in here.
         vars(layer)["_arguments"] = {**dict(zip(names, args, strict=False)), **kwargs}
         return layer
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        result = super().__call__(*args, **kwargs)
+        if args and not isinstance(self._build_input_shape, str) and is_graph(args[0]):
+            self._remember_call(args, kwargs)
+        return result
+
+    @tf.autograph.experimental.do_not_convert
+    def _remember_call(self, args: tuple, kwargs: dict[str, Any]) -> None:
+        """Keras rebuilds a saved layer from its input's shape, which says nothing of a graph."""
+        options = {name: value for name, value in kwargs.items() if name != "training"}
+        self._build_input_shape = encoded(tf.nest.map_structure(_spec_or_value, (args, options)))
+
+    def build(self, input_shape: Any) -> None:
+        """Makes the weights of a layer that Keras is loading, by tracing its first call again."""
+        self.built = True
+        if isinstance(input_shape, str):
+            self._build_input_shape = input_shape
+            args, kwargs = decoded(input_shape)
+            call = tf.function(lambda *a, **k: self(*a, **k), autograph=False)
+            call.get_concrete_function(*args, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
         arguments = serialized(self._arguments)
@@ -45,6 +74,30 @@ class Layer(tf.keras.layers.Layer):
             yield
 
 
+def is_graph(value: Any) -> bool:
+    """Whether `value` is a GraphTensor, or stands for one while a functional model is built."""
+    is_symbolic = isinstance(getattr(value, "type_spec", None), tfgnn.GraphTensorSpec)
+    return is_symbolic or isinstance(value, tfgnn.GraphTensor)
+
+
+def _spec_or_value(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return getattr(value, "type_spec", None) or tf.type_spec_from_value(value)
+
+
+def encoded(specs: Any) -> str:
+    """A nest of type specs and plain values as text. Keras's JSON takes no spec of a graph."""
+    proto = tf.__internal__.saved_model.encode_structure(specs)
+    return base64.b64encode(proto.SerializeToString()).decode()
+
+
+def decoded(text: str) -> Any:
+    """The inverse of `encoded`."""
+    proto = StructuredValue.FromString(base64.b64decode(text))
+    return tf.__internal__.saved_model.decode_proto(proto)
+
+
 def serialized(value: Any) -> Any:
     """Options as JSON. Keras's own function takes no plain values while it writes a SavedModel."""
     if isinstance(value, Mapping):
@@ -53,14 +106,28 @@ def serialized(value: Any) -> Any:
         return [serialized(item) for item in value]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, DataSpec):
+        return {_DATA_SPEC: value.to_json()}
+    if isinstance(value, tf.TypeSpec):
+        return {_TYPE_SPEC: encoded(value)}
     is_plain = value is None or isinstance(value, str | int | float)
-    return value if is_plain else tf.keras.saving.serialize_keras_object(value)
+    return value if is_plain else serialized(tf.keras.saving.serialize_keras_object(value))
 
 
 def deserialized(value: Any) -> Any:
     """The inverse of `serialized`."""
+    if isinstance(value, Mapping) and _DATA_SPEC in value:
+        return DataSpec.from_json(value[_DATA_SPEC])
     if isinstance(value, Mapping) and "class_name" in value:
-        return tf.keras.saving.deserialize_keras_object(value)
+        return tf.keras.saving.deserialize_keras_object(_with_specs(value))
     if isinstance(value, Mapping):
         return {key: deserialized(item) for key, item in value.items()}
     return [deserialized(item) for item in value] if isinstance(value, list) else value
+
+
+def _with_specs(config: Any) -> Any:
+    if isinstance(config, Mapping) and _TYPE_SPEC in config:
+        return decoded(config[_TYPE_SPEC])
+    if isinstance(config, Mapping):
+        return {key: _with_specs(item) for key, item in config.items()}
+    return [_with_specs(item) for item in config] if isinstance(config, list) else config

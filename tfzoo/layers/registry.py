@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import tensorflow_gnn as tfgnn
+
 from tfzoo.errors import check_options, parameter_names
 from tfzoo.layers.conv.base import Conv
 
@@ -30,6 +32,12 @@ class ConvEntry:
     static_shape: bool = True
     edge_features: bool = False
     prunes: bool = False
+
+    def hops(self, depth: int, options: Mapping[str, Any] | None) -> int | None:
+        """How far `depth` such layers with these `options` read; None if no sampler serves them."""
+        # A sampler draws the edges that reach a node, not those that leave it.
+        is_reversed = {**self.options, **(options or {})}.get("receiver_tag") == tfgnn.SOURCE
+        return None if depth and (is_reversed or not self.local) else depth
 
     def option_names(self) -> set[str]:
         """All that the layer's constructor takes."""

@@ -34,6 +34,9 @@ class DiffPoolNetwork(layers.Layer):
       conv_options: For every convolution.
     """
 
+    # It reads whole graphs, so it cannot be sampled.
+    hops = None
+
     def __init__(
         self,
         conv: str = "sage",

@@ -23,6 +23,9 @@ class Forecaster(layers.Layer, abc.ABC):
       embedding_units: The width of a learned input for each sensor, which the papers lack.
     """
 
+    # It reads whole graphs, so it cannot be sampled.
+    hops = None
+
     def __init__(
         self, spec: graphs.DataSpec, horizon: int, embedding_units: int, **kwargs: Any
     ) -> None:

@@ -57,6 +57,7 @@ class GIN(layers.Layer):
             "use_bias": norm != "batch",
         }
         options.update(conv_options or {})
+        self.hops = layers.CONVS[conv].hops(depth, options)
         self.convs = [
             layers.CONVS[conv].create(units, **options, dtype=policy) for _ in range(depth)
         ]
@@ -74,7 +75,7 @@ class GIN(layers.Layer):
             x = ops.dropout(states[-1], self.dropout) if training and depth else states[-1]
             # Readouts need every node; a node's own result needs only those that reach it.
             reached = inputs.with_states(x, None if self.readouts else len(self.convs) - depth - 1)
-            states.append(tf.nn.relu(conv.apply(reached, training)))
+            states.append(tf.nn.relu(conv.run(reached, training)))
 
         x = states[-1]
         if self.output_linear:

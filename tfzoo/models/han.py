@@ -16,6 +16,9 @@ from tfzoo.models.registry import PRESETS, ModelEntry
 class HAN(TypedBackbone):
     """One `HANConv`, then a linear map. See it and `TypedBackbone` for the arguments."""
 
+    # The weights of the metapaths are means over all nodes.
+    hops = None
+
     def __init__(
         self,
         spec: graphs.DataSpec,

@@ -31,7 +31,12 @@ class TypedBackbone(layers.Layer, abc.ABC):
       input_dropout: On the input features.
       input_norm: Scales each node's features to an "l1" or "l2" norm of one.
       reverse_edges: Gives each edge set a reverse. As an option of the data it is faster.
+
+    Attributes:
+      hops: How far from a node its result reads; None if no sampler draws all that it reads.
     """
+
+    hops: int | None = None
 
     def __init__(
         self,
@@ -146,6 +151,7 @@ class TypedStack(TypedBackbone):
         check_at_least(int(not projected), depth=depth)
         self.units, self.depth, self.projected = units, depth, projected
         self.activation = layers.get_activation(activation)
+        self.hops = None if depth and self.reverse_edges else depth
         self.ends_on_conv = False
         self.pre: list[layers.Linear] = []
         self.convs: list[Any] = []

@@ -54,6 +54,7 @@ class HGT(TypedBackbone):
         if units % heads:
             raise InputError(f"units={units} cannot be shared equally by heads={heads}.")
         self.units, self.depth, self.heads = units, depth, heads
+        self.hops = None if reverse_edges else depth
 
     def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
         read, *receivers = reaching(graph, outputs, self.depth)

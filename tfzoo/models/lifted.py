@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfzoo import graphs, layers
+from tfzoo.errors import choose
 from tfzoo.models.heterogeneous import TypedStack
 from tfzoo.models.registry import PRESETS, ModelEntry
 
@@ -32,6 +33,11 @@ class Lifted(TypedStack):
             *shared, units=units, depth=depth, activation=activation, projected=True, **kwargs
         )
         self.conv, self.conv_options = conv, conv_options
+        entry = choose("convolution", conv, layers.CONVS)
+        # Between two node sets, a convolution that is not bipartite reads the edges both ways.
+        is_one_way = entry.bipartite or len(graphs.ordinary(spec.schema.node_sets)) < 2
+        if depth and not (is_one_way and entry.hops(depth, conv_options)):
+            self.hops = None
 
     def make_layer(self, units: int, receivers: Sequence[str], is_first: bool) -> layers.Layer:
         options = {"conv_options": self.conv_options, "dtype": self.dtype_policy}

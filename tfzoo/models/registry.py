@@ -17,7 +17,8 @@ class ModelEntry:
 
     Attributes:
       backbone: Takes `output_units`, the options and, if it names it, the `spec`. If it takes
-        `conv` and `conv_options`, users can give the convolution's options beside its own.
+        `conv` and `conv_options`, users can give the convolution's options beside its own. It has
+        the attribute `hops`: how far from a node its result reads, or None if it is not local.
       preset: The options that make it this model.
       tasks: The tasks that it serves; None for all that read node states.
     """

@@ -32,6 +32,9 @@ class SAGPoolNetwork(layers.Layer):
       conv_options: For every convolution of the states.
     """
 
+    # It reads whole graphs, so it cannot be sampled.
+    hops = None
+
     def __init__(
         self,
         conv: str = "gcn",

@@ -31,6 +31,9 @@ class SnapshotGRU(layers.Layer):
       conv_options: For every convolution.
     """
 
+    # It reads whole graphs, so it cannot be sampled.
+    hops = None
+
     def __init__(
         self,
         conv: str,
@@ -69,7 +72,7 @@ class SnapshotGRU(layers.Layer):
             message = tf.concat([now, state], axis=1)
             inputs = self.convs[0].read(snapshots.snapshot_at(graph, step, message), edge_set)
             for conv in self.convs:
-                message = conv.apply(inputs.with_states(message), training)
+                message = conv.run(inputs.with_states(message), training)
             state, _ = self.cell(tf.concat([now, message], axis=1), [state])
         result = ops.dropout(state, self.dropout) if training else state
         result = self.output_linear(result) if self.output_linear else result

@@ -93,6 +93,9 @@ class SkeletonSTGCN(layers.Layer):
       frames: Resamples each sequence to this length. None keeps its own.
     """
 
+    # It reads whole graphs, so it cannot be sampled.
+    hops = None
+
     def __init__(
         self,
         spec: graphs.DataSpec,

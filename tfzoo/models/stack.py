@@ -10,8 +10,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, layers, ops
-from tfzoo.errors import check_at_least, check_choice, check_rate, choose
-from tfzoo.layers.conv.gcnii import GCNIIConv
+from tfzoo.errors import InputError, check_at_least, check_choice, check_rate, choose
 from tfzoo.layers.norm import BatchNorm
 from tfzoo.ops.dense import with_values
 
@@ -73,6 +72,9 @@ class Stack(layers.Layer):
       jump: How `layers.JumpingKnowledge` joins the results of all convolutions.
       conv_options: For every convolution.
       output_conv_options: Further options for a convolution that gives the final result.
+
+    Attributes:
+      hops: How far from a node its result reads; None if its convolution is not local.
     """
 
     def __init__(
@@ -109,15 +111,15 @@ class Stack(layers.Layer):
         self.activation, self.skip = layers.get_activation(activation), skip
         self.feature_dropout, self.edge_dropout = feature_dropout, edge_dropout
         self.initial_share = initial_share
-        self._is_gcnii = issubclass(entry.layer, GCNIIConv)
+        self.hops = entry.hops(depth, conv_options)
         self._prunes, self._is_equivariant = entry.prunes, entry.equivariant
 
-        is_plain = not (post_layers or skip or jump or self._is_gcnii)
+        is_plain = not (post_layers or skip or jump or entry.layer.reads_initial_states)
         ends_on_conv = bool(output_units and depth and is_plain)
         options = {**(conv_options or {}), "dtype": policy}
         self.pre = [layers.Linear(units, dtype=policy) for _ in range(pre_layers)]
         self.convs = [
-            entry.create(units, **(options | {"position": at + 1} if self._is_gcnii else options))
+            entry.create(units, **(options | entry.layer.options_at(at + 1)))
             for at in range(depth - ends_on_conv)
         ]
         self.residuals = [
@@ -134,6 +136,12 @@ class Stack(layers.Layer):
             self.output_conv = entry.create(output_units, **options)
         elif output_units:
             self.output_linear = layers.Linear(output_units, dtype=policy)
+        has_own_call = any(stage.conv and stage.conv.has_own_call for stage in self.stages())
+        if has_own_call and (edge_dropout or entry.layer.reads_initial_states):
+            raise InputError(
+                f"{entry.layer.__name__} overrides `call`, which reads the graph itself, so it "
+                "cannot be given fewer edges or initial states. Override `convolve` or `finish`."
+            )
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
@@ -171,7 +179,7 @@ class Stack(layers.Layer):
         has_statistics = any(isinstance(layer, BatchNorm) for layer in self.submodules)
         # Pruning renumbers the nodes. In training, a layer that reads them in order shuffles them.
         reads_all = has_statistics or self.edge_dropout if training else not self._is_equivariant
-        return len(convs) if self._prunes and is_usual and not reads_all else None
+        return self.hops if self._prunes and is_usual and not reads_all else None
 
     def stages(self) -> list[Stage]:
         """The model layer by layer, from `{tfgnn.HIDDEN_STATE: input features}` to the result."""
@@ -220,12 +228,12 @@ class Stack(layers.Layer):
         inputs = context.edges(self._dropped(carried, number, context))
         own = inputs.receiver
         is_wide_enough = carried[_STATE].shape[1] == conv.units
-        if self._is_gcnii or (self.skip == "initial" and is_wide_enough):
+        if conv.reads_initial_states or (self.skip == "initial" and is_wide_enough):
             carried = {_INITIAL: ops.to_dense(carried[_STATE]), **carried}
-        if self._is_gcnii:
+        if conv.reads_initial_states:
             initial = ops.leading(carried[_INITIAL], inputs.receiver)
             inputs = dataclasses.replace(inputs, receiver=initial)
-        result = conv.apply(inputs, context.training)
+        result = conv.run(inputs, context.training)
         if self.residuals:
             result += self.residuals[number - len(self.pre)](own)
         result = self._activated(result, number, context)
@@ -252,7 +260,7 @@ class Stack(layers.Layer):
         if self.output_conv:
             assert context.edges
             inputs = context.edges(self._dropped(carried, number, context))
-            x = self.output_conv.apply(inputs, context.training)
+            x = self.output_conv.run(inputs, context.training)
         elif self.output_linear:
             x = self.output_linear(self._dropped(carried, number, context))
         if isinstance(before, tf.SparseTensor):

@@ -22,4 +22,12 @@ from tfzoo.ops.pairs import pair_dots
 from tfzoo.ops.recurrent import lstm_aggregate
 from tfzoo.ops.relational import relational_mean
 from tfzoo.ops.segment import gather
-from tfzoo.ops.tracing import checked, custom_gradient, forward_only, in_xla, per_trace, rows
+from tfzoo.ops.tracing import (
+    checked,
+    custom_gradient,
+    forward_only,
+    in_xla,
+    never_saved,
+    per_trace,
+    rows,
+)

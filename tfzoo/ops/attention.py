@@ -6,7 +6,8 @@ import tensorflow as tf
 from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.dropping import dropout_mask
-from tfzoo.ops.tracing import custom_gradient, in_xla, per_trace
+from tfzoo.ops.product import matmul
+from tfzoo.ops.tracing import custom_gradient, forward_only, in_xla, is_forward_only, per_trace
 
 
 def attention_weights(
@@ -63,7 +64,6 @@ def attend(
     if in_xla() or (mask is not None and mask.dtype.is_floating):
         result = edges.pool(tf.gather(wide, edges.source) * kept[:, :, None])
     else:
-        scores, alpha, kept = map(tf.stop_gradient, (scores, alpha, kept))
         result = _fused(slope, wide, sent, received, scores, alpha, kept, edges)
     return tf.cast(result, x.dtype)
 
@@ -92,7 +92,7 @@ def _by_head(weights: tf.Tensor, x: tf.Tensor, edges: Adjacency, backward: bool)
         strict=True,
     )
     indices, shape = edges.matrix()
-    return tf.stack([csr.matmul(indices, values, shape, own) for values, own in pairs], axis=1)
+    return tf.stack([matmul(indices, values, shape, own) for values, own in pairs], axis=1)
 
 
 @per_trace
@@ -129,8 +129,9 @@ def _fused(
 
     @custom_gradient
     def weighted_sum(*tensors: tf.Tensor) -> tuple[tf.Tensor, object]:
-        x, _, _, scores, alpha, kept = tensors
-        out = _by_head(kept, x, edges, backward=False)
+        x, _, _, constant_weights = tensors
+        with forward_only():
+            out = _by_head(constant_weights, x, edges, backward=False)
 
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
             g = tf.ensure_shape(upstream, out.shape)
@@ -138,12 +139,13 @@ def _fused(
                 tf.raw_ops.LeakyReluGrad(gradients=values, features=scores, alpha=slope)
                 for values in (alpha, kept)
             )
-            c = _dot(g, out)
+            # A second derivative has to see how the result depends on the weights.
+            c = _dot(g, out if is_forward_only() else _by_head(kept, x, edges, backward=False))
             d_receiver = _dot(g, _by_head(v, x, edges, backward=False)) - c * edges.pool(u)
             d_sender = _dot(x, _by_head(v, g, edges, backward=True))
             d_sender -= edges.reversed().pool(u * tf.gather(c, edges.target))
-            return _by_head(kept, g, edges, backward=True), d_sender, d_receiver, *[None] * 3
+            return _by_head(kept, g, edges, backward=True), d_sender, d_receiver, None
 
         return out, backward
 
-    return weighted_sum(x, sender_score, receiver_score, scores, alpha, kept)
+    return weighted_sum(x, sender_score, receiver_score, tf.stop_gradient(kept))

@@ -58,15 +58,18 @@ def _sparse(edges: Adjacency, weight: tf.Tensor) -> Product:
         indices, shape = way.sorted().matrix()
         parts += [indices, way.sort(weight), shape]
 
-    @custom_gradient
-    def multiply(x: tf.Tensor, *parts: tf.Tensor) -> tuple[tf.Tensor, object]:
-        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
-            d_x = csr.matmul(parts[3], parts[4], parts[5], tf.convert_to_tensor(upstream))
-            return d_x, *[None] * len(parts)
+    return lambda x: _multiply(x, *parts)
 
-        return csr.matmul(parts[0], parts[1], parts[2], x), backward
 
-    return lambda x: multiply(x, *parts)
+@custom_gradient
+def _multiply(x: tf.Tensor, *parts: tf.Tensor) -> tuple[tf.Tensor, object]:
+    """`parts` are the indices, values and shape of the matrix, and then of its transpose."""
+
+    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+        d_x = _multiply(tf.convert_to_tensor(upstream), *parts[3:], *parts[:3])
+        return d_x, *[None] * len(parts)
+
+    return csr.matmul(parts[0], parts[1], parts[2], x), backward
 
 
 def undirected(

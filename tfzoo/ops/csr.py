@@ -1,13 +1,13 @@
 """TensorFlow's sparse kernels, made safe. They have no gradient, and XLA cannot run them."""
 
 import math
-import os
 from typing import Any
 
 import tensorflow as tf
 
+from tfzoo.ops import onednn
 from tfzoo.ops.hoisting import is_hoisted
-from tfzoo.ops.tracing import in_xla
+from tfzoo.ops.tracing import in_xla, is_never_saved
 
 # The CPU kernel works on 8 floats at a time, and crawls through a remainder.
 _LANES = 8
@@ -80,11 +80,10 @@ def matmul(
         result = list_matmul(indices, values, shape, flat, transpose)
     else:
         is_large = known_rows and entries * (width or 1) >= _MANY_TERMS
-        if tf.inside_function() and (is_large or is_hoisted(indices)):
-            # Lets traces use oneDNN's kernel, as eager calls do. It is twice as fast, but a loss
-            # on small batches, whose shapes keep changing. Nothing of this enters an export.
-            os.environ.setdefault("TF_ENABLE_ONEDNN_SPMM", "1")
-        result = _csr_matmul(_matrix(indices, values, shape, transpose), flat, rows, width)
+        # oneDNN's kernel is twice as fast, but a loss on small batches, whose shapes keep changing.
+        has_one_shape = is_never_saved() and bool(is_large or is_hoisted(indices))
+        matrix = _matrix(indices, values, shape, transpose)
+        result = _csr_matmul(matrix, flat, rows, width, has_one_shape)
     if x.shape.rank != 2:
         result = tf.reshape(result, tf.concat([[rows], tf.shape(x)[1:]], axis=0))
     result.set_shape([known_rows, *trailing])
@@ -107,13 +106,16 @@ def _list_is_faster(entries: float, width: int, is_prepared_once: bool) -> bool:
 
 
 def _csr_matmul(
-    matrix: tf.Tensor, x: tf.Tensor, rows: int | tf.Tensor, width: int | None
+    matrix: tf.Tensor, x: tf.Tensor, rows: int | tf.Tensor, width: int | None, has_one_shape: bool
 ) -> tf.Tensor:
     spare_columns = -width % _LANES if width and width < 8 * _LANES else 0
     spare_rows = 0 if x.shape[0] else tf.cast(tf.shape(x)[0] == 0, tf.int32)
     if spare_columns or not x.shape[0]:
         x = tf.pad(x, [[0, spare_rows], [0, spare_columns]])
-    result = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=x)
+    if has_one_shape and onednn.can_multiply(x):
+        result = onednn.sparse_matmul(matrix, x)
+    else:
+        result = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=x)
     if spare_columns or not (isinstance(rows, int) and rows):
         result = tf.slice(result, [0, 0], [rows, width if spare_columns else -1])
     return result

@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from tfzoo.ops import csr, segment
+from tfzoo.ops import segment
 from tfzoo.ops.adjacency import Adjacency
-from tfzoo.ops.product import edge_dots
+from tfzoo.ops.product import edge_dots, matmul
 from tfzoo.ops.tracing import custom_gradient, in_xla, rows
 
 
@@ -24,8 +24,8 @@ def _pair_dots(
         pairs = Adjacency(b_rows, a_rows, rows(b), rows(a))
         (indices, shape), values = pairs.sorted().matrix(), pairs.sort(tf.identity(upstream))
         d_a, d_b = (
-            csr.matmul(indices, values, shape, b),
-            csr.matmul(indices, values, shape, a, True),
+            matmul(indices, values, shape, b),
+            matmul(indices, values, shape, a, True),
         )
         return d_a, None, d_b, None
 

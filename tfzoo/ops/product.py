@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from tfzoo.ops import csr, segment
 from tfzoo.ops.hoisting import is_hoisted
-from tfzoo.ops.tracing import custom_gradient, in_xla
+from tfzoo.ops.tracing import custom_gradient, in_xla, is_forward_only
 
 # How many numbers one chunk of per-edge rows may hold.
 CHUNK = 1 << 21
@@ -31,7 +31,7 @@ def product(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tenso
     elif x.shape.rank == 2 and _is_hoisted_and_full(indices, values, shape):
         result = tf.scatter_nd(indices, values, shape) @ wide
     else:
-        result = _product(indices, values, shape, wide, _values_hook(indices, values, wide))
+        result = matmul(indices, values, shape, wide)
     return tf.cast(result, x.dtype)
 
 
@@ -40,18 +40,29 @@ def _is_hoisted_and_full(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor
     return known is not None and is_faster_dense(int(known[0]), int(known[1]), indices.shape[0])
 
 
-@custom_gradient
-def _product(
-    indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, hook: tf.Tensor
-) -> tuple[tf.Tensor, object]:
-    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
-        upstream = tf.convert_to_tensor(upstream)
-        return None, None, None, csr.matmul(indices, values, shape, upstream, True), upstream
+def matmul(
+    indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, transpose: bool = False
+) -> tf.Tensor:
+    """`csr.matmul`, differentiable any number of times in `x` and in the values."""
+    if is_forward_only():
+        return csr.matmul(indices, values, shape, x, transpose)
 
-    return csr.matmul(indices, values, shape, x), backward
+    @custom_gradient
+    def multiply(*tensors: tf.Tensor) -> tuple[tf.Tensor, object]:
+        indices, values, shape, x, _ = tensors
+
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+            upstream = tf.ensure_shape(upstream, result.shape)
+            d_x = matmul(indices, values, shape, upstream, not transpose)
+            return None, None, None, d_x, upstream
+
+        result = csr.matmul(indices, values, shape, x, transpose)
+        return result, backward
+
+    return multiply(indices, values, shape, x, _values_hook(indices, values, x, transpose))
 
 
-def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor, transpose: bool) -> tf.Tensor:
     """A dummy that receives the product's upstream gradient, and turns it into that of `values`.
 
     That is a dot product an edge, which costs more than the product itself. As a step of its
@@ -59,14 +70,16 @@ def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tf.Tens
     """
 
     @custom_gradient
-    def hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, object]:
+    def hook(indices: tf.Tensor, values: tf.Tensor) -> tuple[tf.Tensor, object]:
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
             upstream = tf.ensure_shape(upstream, [None, *x.shape[1:]])
-            return None, edge_dots(upstream, indices[:, 0], x, indices[:, 1]), None
+            receivers = indices[:, int(transpose)]
+            return None, edge_dots(upstream, receivers, x, indices[:, 1 - transpose])
 
         return tf.compat.v1.placeholder_with_default(tf.zeros([], x.dtype), None), backward
 
-    return hook(indices, values, tf.stop_gradient(x))
+    # `x` is no argument, or else its gradient would take this step too.
+    return hook(indices, values)
 
 
 def edge_dots(

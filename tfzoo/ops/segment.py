@@ -7,7 +7,14 @@ import tensorflow as tf
 from tfzoo.errors import check_choice
 from tfzoo.ops import csr
 from tfzoo.ops.hoisting import is_hoisted
-from tfzoo.ops.tracing import custom_gradient, in_xla, per_trace, rows
+from tfzoo.ops.tracing import (
+    custom_gradient,
+    forward_only,
+    in_xla,
+    is_forward_only,
+    per_trace,
+    rows,
+)
 
 REDUCTIONS = ("sum", "mean", "max", "min")
 
@@ -54,6 +61,8 @@ def reduce(
     """The sum, mean, max or min of each of `count` groups, which `ids` number; zero if empty."""
     check_choice("aggregation", how, REDUCTIONS)
     wide = widened(values)
+    if how in ("max", "min") and values.dtype.is_floating and not is_forward_only():
+        return tf.cast(_extreme(wide, ids, count, how, is_sorted), values.dtype)
     kernel = "sum" if how == "mean" else how
     if kernel == "sum" and _product_is_faster(wide, ids, is_sorted):
         result = _sum_by_product(wide, ids, count, is_sorted)
@@ -73,6 +82,25 @@ def reduce(
         else:
             result = tf.where(sizes > 0, result, tf.zeros([], result.dtype))
     return tf.cast(result, values.dtype)
+
+
+def _extreme(
+    values: tf.Tensor, ids: tf.Tensor, count: int | tf.Tensor, how: str, is_sorted: bool
+) -> tf.Tensor:
+    """TensorFlow's gradient divides by zero for an empty group, so its own gradient is NaN."""
+
+    @custom_gradient
+    def extreme(values: tf.Tensor, ids: tf.Tensor) -> tuple[tf.Tensor, object]:
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
+            is_chosen = tf.cast(values == tf.gather(result, ids), values.dtype)
+            ties = tf.maximum(reduce(is_chosen, ids, rows(result), "sum", is_sorted), 1)
+            return is_chosen * tf.gather(tf.convert_to_tensor(upstream) / ties, ids), None
+
+        with forward_only():
+            result = reduce(values, ids, count, how, is_sorted)
+        return result, backward
+
+    return extreme(values, ids)
 
 
 def _product_is_faster(values: tf.Tensor, ids: tf.Tensor, is_sorted: bool) -> bool:
@@ -114,7 +142,8 @@ def softmax(
 ) -> tf.Tensor:
     """Normalises `scores` within each group, without overflow."""
     wide = widened(scores)
-    highest = reduce(tf.stop_gradient(wide), ids, count, "max", is_sorted)
+    with forward_only():
+        highest = reduce(tf.stop_gradient(wide), ids, count, "max", is_sorted)
     powers = tf.exp(wide - tf.gather(highest, ids))
     totals = reduce(powers, ids, count, "sum", is_sorted)
     return tf.cast(powers / gather(totals, ids, is_sorted), scores.dtype)

@@ -18,20 +18,49 @@ def in_xla() -> bool:
 
 
 _FORWARD_ONLY = contextvars.ContextVar("forward_only", default=False)
+_NEVER_SAVED = contextvars.ContextVar("never_saved", default=False)
 
 
 @contextlib.contextmanager
-def forward_only() -> Iterator[None]:
-    """Promises that no gradient will be taken, which makes for a leaner and faster trace."""
-    token = _FORWARD_ONLY.set(True)
+def _setting(variable: contextvars.ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _FORWARD_ONLY.reset(token)
+        variable.reset(token)
+
+
+def forward_only(promised: bool = True) -> contextlib.AbstractContextManager[None]:
+    """Promises that no gradient is taken of what runs meanwhile, which makes a faster trace.
+
+    Around a backward pass, it promises that no second derivative is taken.
+
+    Args:
+      promised: False takes an outer promise back, for code that may differentiate on its own.
+    """
+    return _setting(_FORWARD_ONLY, promised)
+
+
+def is_forward_only() -> bool:
+    """Whether `forward_only` is promised."""
+    return _FORWARD_ONLY.get()
+
+
+def never_saved() -> contextlib.AbstractContextManager[None]:
+    """Promises that a trace runs in this process alone, so it may use this build's own kernels."""
+    return _setting(_NEVER_SAVED, True)
+
+
+def is_never_saved() -> bool:
+    """Whether `never_saved` is promised."""
+    return _NEVER_SAVED.get()
 
 
 def custom_gradient(function: Callable[..., tuple[Any, Any]]) -> Callable[..., Any]:
-    """`tf.custom_gradient`, but for `forward_only`. Pass every tensor it uses as an argument."""
+    """`tf.custom_gradient`, but for `forward_only`. Pass every tensor it uses as an argument.
+
+    The backward function must itself be differentiable, or second derivatives come out wrong.
+    """
     with_gradient = tf.custom_gradient(function)
     return lambda *args: function(*args)[0] if _FORWARD_ONLY.get() else with_gradient(*args)
 

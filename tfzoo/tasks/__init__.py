@@ -4,7 +4,7 @@ from tfzoo._discovery import import_submodules
 from tfzoo.tasks.heads.base import Head
 from tfzoo.tasks.keras.early_stopping import EarlyStopping
 from tfzoo.tasks.keras.loops import local_value
-from tfzoo.tasks.model import GraphModel, create_model, precision
+from tfzoo.tasks.model import GraphModel, create_model, model_hops, precision
 from tfzoo.tasks.objectives import Objective, lower_is_better
 from tfzoo.tasks.recommending import link_embeddings, recommend, with_pairs
 from tfzoo.tasks.registry import TASKS, Task

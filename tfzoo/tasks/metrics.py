@@ -9,6 +9,10 @@ class Totals(tf.keras.metrics.Metric):
     """A metric that is a function of one array of sums, which replicas add up.
 
     Subclasses write `batch_totals` and `result`.
+
+    Args:
+      name: In the logs.
+      shape: Of the sums.
     """
 
     def __init__(self, name: str, shape: tuple[int, ...]) -> None:
@@ -27,13 +31,23 @@ class Totals(tf.keras.metrics.Metric):
     def reset_state(self) -> None:
         self.totals.assign(tf.zeros(self.totals.shape, self.dtype))
 
+    def save_own_variables(self, store: Any) -> None:
+        """Sums start anew in each epoch, so a saved model needs none."""
+
+    def load_own_variables(self, store: Any) -> None:
+        """See `save_own_variables`."""
+
     def reset_if(self, condition: tf.Tensor) -> None:
         """`reset_state`, decided while a traced step runs."""
         self.totals.assign(tf.where(condition, tf.zeros([], self.dtype), self.totals))
 
 
 class WeightedMean(Totals):
-    """The mean of `value(labels, outputs)`, which subclasses write."""
+    """The mean of `value(labels, outputs)`, which subclasses write.
+
+    Args:
+      name: In the logs.
+    """
 
     def __init__(self, name: str) -> None:
         super().__init__(name, (2,))
@@ -87,22 +101,29 @@ class F1(Totals):
     """F1 over all decisions ("micro"), or its mean over the classes that occur ("macro").
 
     Labels are class numbers, or rows of zeros and ones.
+
+    Args:
+      average: "micro" or "macro".
+      classes: How many classes or labels there are.
     """
 
     def __init__(self, average: str, classes: int) -> None:
         super().__init__(f"{average}_f1", (2, classes))
-        self.average, self.classes = average, classes
+        self.average = average
+        self.classes = classes
 
     def batch_totals(self, labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         if labels.shape.rank == 1:
-            labels, chosen = tf.cast(labels, tf.int32), tf.argmax(outputs, -1, tf.int32)
+            labels = tf.cast(labels, tf.int32)
+            chosen = tf.argmax(outputs, -1, tf.int32)
             hits = weights * tf.cast(labels == chosen, tf.float32)
             hits, true, claimed = (
                 tf.math.unsorted_segment_sum(counts, ids, self.classes)
                 for counts, ids in ((hits, labels), (weights, labels), (weights, chosen))
             )
         else:
-            labels, chosen = tf.cast(labels, tf.float32), tf.cast(outputs > 0, tf.float32)
+            labels = tf.cast(labels, tf.float32)
+            chosen = tf.cast(outputs > 0, tf.float32)
             hits, true, claimed = (
                 tf.reduce_sum(counts * weights, 0) for counts in (labels * chosen, labels, chosen)
             )
@@ -120,10 +141,15 @@ class Ranking(Totals):
 
     Logits are counted in bins that widen away from zero. Keras bins probabilities, which makes
     ties of all confident scores.
+
+    Args:
+      name: "auc" or "average_precision".
+      labels: How many a row has. Two classes are one label.
     """
 
     def __init__(self, name: str, labels: int = 1) -> None:
-        self.labels, self.bins = labels, max(8192 // labels, 1024)
+        self.labels = labels
+        self.bins = max(8192 // labels, 1024)
         super().__init__(name, (labels, 2, self.bins))
         self.is_auc = name == "auc"
 
@@ -142,7 +168,8 @@ class Ranking(Totals):
     def result(self) -> tf.Tensor:
         negatives, positives = tf.unstack(self.totals, axis=1)
         found = tf.cumsum(positives, axis=1)
-        all_positives, all_negatives = found[:, -1], tf.reduce_sum(negatives, axis=1)
+        all_positives = found[:, -1]
+        all_negatives = tf.reduce_sum(negatives, axis=1)
         if self.is_auc:
             area = tf.reduce_sum(negatives * (found - positives / 2), axis=1)
             area = tf.math.divide_no_nan(area, all_negatives)

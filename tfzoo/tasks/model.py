@@ -3,18 +3,20 @@
 import contextlib
 import copy
 import fnmatch
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
+from tensorflow.python.saved_model.save_context import in_save_context
 
 from tfzoo import graphs, models, ops
 from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.graphs.datasets import FullBatch
 from tfzoo.graphs.names import IS_PREPROCESSED
 from tfzoo.layers.base import deserialized, serialized
-from tfzoo.tasks.keras import keras3
+from tfzoo.tasks.keras import adapters, inputs, keras3
+from tfzoo.tasks.keras.adapters import spread
 from tfzoo.tasks.keras.loops import GraphLoops, local_value
 from tfzoo.tasks.metrics import WeightedMean
 from tfzoo.tasks.registry import TASKS
@@ -39,6 +41,36 @@ def create_model(name: str, data: Any, **options: Any) -> "GraphModel":
     if spec is not data:
         data.check_model(model)
     return model
+
+
+def model_hops(name: str, task: str = "node", **options: Any) -> int | None:
+    """How many hops a model reads, and so how deep its sampler must go, before there is data.
+
+    Args:
+      name: A model of `tfzoo list`, or "auto" for the task's default.
+      task: A name in `TASKS`.
+      **options: As for `create_model`.
+
+    Returns:
+      The backbone's `hops`: None if it is not local, so that it cannot be sampled.
+
+    Example:
+      >>> tfzoo.tasks.model_hops("gin"), tfzoo.tasks.model_hops("sage", depth=1)
+      (3, 1)
+    """
+    record = choose("task", task, TASKS)
+    if name == "auto":
+        options = {**record.default_model, **options}
+        name = options.pop("name")
+    entry = choose("model", name, models.entries())
+    if entry.tasks is not None and task not in entry.tasks:
+        return None
+    defaults = {k: v for k, v in record.head.defaults.items() if k not in entry.preset}
+    known = entry.option_names(options)
+    chosen = {key: value for key, value in {**defaults, **options}.items() if key in known}
+    # A backbone makes no weights before it sees a graph.
+    spec = graphs.DataSpec(tfgnn.GraphSchema(), task, graphs.Target("values", ("value",)))
+    return getattr(entry.create(None, spec, **chosen), "hops", None)
 
 
 @contextlib.contextmanager
@@ -96,27 +128,105 @@ class GraphModel(GraphLoops):
         return {paths[id(weight)]: weight for weight in self.weights if id(weight) in own}
 
     def compile(
-        self, optimizer: Any = None, loss: Any = None, metrics: Any = None, **kwargs: Any
+        self,
+        optimizer: Any = None,
+        loss: Any = None,
+        metrics: Any = None,
+        loss_weights: Any = None,
+        weighted_metrics: Any = None,
+        run_eagerly: bool | None = None,
+        steps_per_execution: int | str | None = None,
+        jit_compile: bool | None = None,
+        **kwargs: Any,
     ) -> None:
-        """As in Keras, but what is left out stays the task's own, and all metrics are weighted."""
-        metrics = tf.nest.flatten([metrics or [], kwargs.pop("weighted_metrics", None) or []])
+        """Replaces what you pass, and keeps the rest. A new model is compiled already.
+
+        The model's outputs are logits, but Keras's own losses and metrics get what they expect:
+        probabilities unless they have `from_logits=True`, one-hot labels if they are
+        categorical, and one column for two classes if they are binary. So "acc", "AUC",
+        `Precision()` and "binary_crossentropy" work as they are. A function or class of your own
+        gets the labels and the logits.
+
+        Args:
+          optimizer: From `tf.keras.optimizers`, or its name. At first it is Adam with the
+            `learning_rate` of `create_model`. One that is kept keeps its state.
+          loss: From `tf.keras.losses`, its name, or a function `(labels, outputs)` with a value
+            for each row. At first the task's own. A `Loss` object's `reduction` is not read:
+            the loss is always the weighted mean.
+          metrics: Reported beside the task's own. Unlike in Keras they count each row by its
+            weight, so padding and unknown labels do not count. `[]` removes earlier ones.
+          loss_weights: One number, which multiplies the loss.
+          weighted_metrics: The same as `metrics`.
+          run_eagerly: Runs each step op by op, for debugging.
+          steps_per_execution: Steps in one call of the traced function. By default several,
+            unless a callback looks at batches.
+          jit_compile: Whether XLA compiles the steps of `fit` and `evaluate`.
+          **kwargs: For `tf.keras.Model.compile`.
+        """
+        passed = {
+            "loss": loss,
+            "metrics": metrics,
+            "loss_weights": loss_weights,
+            "weighted_metrics": weighted_metrics,
+            "run_eagerly": run_eagerly,
+            "steps_per_execution": steps_per_execution,
+            "jit_compile": jit_compile,
+        }
+        given = dict(vars(self).get("_given", {}))
+        given.update({key: value for key, value in passed.items() if value is not None})
         rate = getattr(optimizer, "_hyper", {}).get("learning_rate")
-        keras3.refuse(optimizer, rate, loss, metrics)
+        keras3.refuse(optimizer, rate, passed)
+        # Keras loads a folder's optimizer state into this model, and then passes a new optimizer.
+        loaded = self._optimizer_state() if kwargs.get("from_serialized") else {}
+        objective = self.head.objective
+        row_loss = objective.loss
+        if "loss" in given:
+            row_loss = adapters.row_loss(_only("loss", given["loss"]), objective)
+        scale = float(_only("loss_weights", given.get("loss_weights", 1)))
         with self.distribute_strategy.scope():
+            own = {metric.name: metric for metric in [WeightedMean("loss"), *objective.metrics()]}
+            asked = {
+                key: [metric for metric in tf.nest.flatten(given[key]) if metric not in list(own)]
+                for key in given.keys() & {"metrics", "weighted_metrics"}
+            }
+            added = [adapters.RowMetric(metric, objective) for metric in tf.nest.flatten(asked)]
             # The legacy class updates a weight with one fused kernel, the newer with a dozen ops.
+            optimizer = optimizer or self.optimizer
             optimizer = optimizer or tf.keras.optimizers.legacy.Adam(self.options["learning_rate"])
-            super().compile(optimizer, weighted_metrics=[], **kwargs)
-            chosen = {m.name: m for m in [WeightedMean("loss"), *self.head.objective.metrics()]}
-            added = [_metric(m) for m in metrics if not (isinstance(m, str) and m in chosen)]
-        chosen.update({metric.name: metric for metric in added})
-        loss = self.head.objective.loss if loss is None else tf.keras.losses.get(loss)
-        loss = loss.call if isinstance(loss, tf.keras.losses.Loss) else loss
-        self.__dict__.update(_row_metrics=list(chosen.values()), _row_loss=loss)
-        self.__dict__["_decays"] = self._weight_decays()
+            optimizer = tf.keras.optimizers.get(optimizer)
+            # Keras only saves this loss and these metrics: the steps below apply them.
+            super().compile(optimizer, **{"weighted_metrics": [], **given, **asked}, **kwargs)
+        names = [row.metric.name for row in added]
+        if "loss" in names or len(set(names)) < len(names):
+            raise InputError(f"Each metric needs a name of its own, not {['loss', *names]}.")
+        vars(self).update(
+            _given=given,
+            _row_metrics=[metric for name, metric in own.items() if name not in names],
+            _added_metrics=added,
+            _row_loss=row_loss if scale == 1 else lambda *pair: scale * row_loss(*pair),
+            _decays=self._weight_decays(),
+        )
+        self.load_own_variables(loaded)
+
+    def class_weighting(self, class_weight: Mapping[Any, float]) -> Callable[..., tuple]:
+        weigh = self.head.objective.class_weights(class_weight)
+
+        def weighted(*example: Any) -> tuple:
+            graph, labels, weights = inputs.as_example(*example)
+            factors = weigh(labels)
+            if weights.shape.rank == 1 and factors.shape[1:] == [1]:
+                factors = factors[:, 0]
+            return graph, labels, spread(weights, factors) * factors
+
+        return weighted
 
     @property
     def metrics(self) -> list[tf.keras.metrics.Metric]:
-        return self.__dict__.get("_row_metrics", [])
+        # A SavedModel needs none: `compile` makes them anew when it is loaded.
+        if in_save_context():
+            return []
+        added = [row.metric for row in vars(self).get("_added_metrics", [])]
+        return [*vars(self).get("_row_metrics", []), *added]
 
     def _weight_decays(self) -> list[tuple[tf.Variable, float]]:
         decay = self.options["weight_decay"]
@@ -141,7 +251,9 @@ class GraphModel(GraphLoops):
             loss = tf.math.divide_no_nan(total, all_weight)
             for matrix, rate in self._decays:
                 loss += rate / self._replicas * tf.nn.l2_loss(matrix)
-        self.optimizer.minimize(loss, self.trainable_variables, tape=tape)
+        # Nothing differentiates this backward pass.
+        with ops.forward_only():
+            self.optimizer.minimize(loss, self.trainable_variables, tape=tape)
         return self.get_metrics_result()
 
     @tf.autograph.experimental.do_not_convert
@@ -171,11 +283,13 @@ class GraphModel(GraphLoops):
             weights *= ops.segment.broadcastable(tf.cast(is_real, tf.float32), weights)
 
         losses = self._row_loss(labels, outputs)
-        loss_weights = _spread(weights, losses)
+        loss_weights = spread(weights, losses)
         # Layers' own losses count once over all replicas, by each one's share of the weight.
         for extra in self.losses:
             losses += tf.cast(extra, tf.float32)
-        _update(self.metrics, losses, labels, outputs, weights)
+        _update(self._row_metrics, losses, labels, outputs, weights)
+        for metric in self._added_metrics:
+            metric.update(labels, outputs, weights)
         total = tf.reduce_sum(tf.math.multiply_no_nan(losses, loss_weights))
         return total, tf.reduce_sum(loss_weights)
 
@@ -219,34 +333,47 @@ class GraphModel(GraphLoops):
     def get_build_config(self) -> None:
         """The constructor builds."""
 
-    def get_compile_config(self) -> dict[str, Any]:
-        return {"optimizer": tf.keras.optimizers.serialize(self.optimizer, use_legacy_format=False)}
-
     def compile_from_config(self, config: Mapping[str, Any]) -> None:
-        self.compile(tf.keras.saving.deserialize_keras_object(config["optimizer"]))
-        self.make_train_function()
+        self.compile(**tf.keras.saving.deserialize_keras_object(dict(config)))
+        self.build_optimizer()
+
+    def save_own_variables(self, store: Any) -> None:
+        for name, variable in self._optimizer_state().items():
+            store[name] = local_value(variable).numpy()
+
+    def load_own_variables(self, store: Any) -> None:
+        if len(store.keys()):
+            self.build_optimizer()
+        for name, variable in self._optimizer_state().items():
+            if name in store.keys():  # noqa: SIM118
+                variable.assign(store[name][...])
+
+    def _optimizer_state(self) -> dict[str, tf.Variable]:
+        """That of a legacy optimizer, which Keras leaves out of its files."""
+        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        if not isinstance(optimizer, tf.keras.optimizers.legacy.Optimizer):
+            return {}
+        kind = type(optimizer).__name__
+        state = {f"{kind} iterations": optimizer.iterations}
+        for name, weight in self.named_weights().items():
+            for slot in optimizer.get_slot_names():
+                # A weight that was never trained has no slots.
+                with contextlib.suppress(KeyError):
+                    state[f"{kind} {slot} {name}"] = optimizer.get_slot(weight, slot)
+        return state
+
+
+def _only(argument: str, value: Any) -> Any:
+    values = tf.nest.flatten(value)
+    if len(values) != 1:
+        raise InputError(f"The model has one output, so {argument} takes one value, not {value}.")
+    return values[0]
 
 
 def _update(
     metrics: list, losses: tf.Tensor, labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor
 ) -> None:
     loss_metric, *others = metrics
-    loss_metric.update_state(losses, losses, _spread(weights, losses))
+    loss_metric.update_state(losses, losses, spread(weights, losses))
     for metric in others:
-        metric.update_state(labels, outputs, _spread(weights, labels))
-
-
-def _metric(metric: Any) -> tf.keras.metrics.Metric:
-    metric = tf.keras.metrics.get(metric)
-    if isinstance(metric, tf.keras.metrics.Metric):
-        return metric
-    return tf.keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
-
-
-def _spread(weights: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
-    """A weight for each element of `like`."""
-    if weights.shape.rank == like.shape.rank:
-        return weights
-    if weights.shape.rank > like.shape.rank:
-        raise InputError("These labels have a weight each, so the loss must keep one value each.")
-    return tf.broadcast_to(ops.segment.broadcastable(weights, like), tf.shape(like))
+        metric.update_state(labels, outputs, spread(weights, labels))

@@ -82,12 +82,14 @@ class AttentiveConv(Conv):
     def call(
         self,
         graph: tfgnn.GraphTensor,
+        states: ops.States | None = None,
         *,
         edge_set_name: str = graphs.EDGES,
         receiver_tag: int | None = None,
         return_attention: bool = False,
         training: bool | None = None,
     ) -> tf.Tensor | tuple[tf.Tensor, Attention]:
+        graph = self.with_sender_states(graph, states, edge_set_name, receiver_tag)
         inputs = self.read(graph, edge_set_name, receiver_tag)
         result = self.apply(inputs, training)
         return (result, self.attention(inputs)) if return_attention else result

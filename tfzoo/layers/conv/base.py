@@ -11,7 +11,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, check_at_least, check_choice
 from tfzoo.graphs import hops
-from tfzoo.layers.base import Layer
+from tfzoo.layers.base import Layer, is_graph
 from tfzoo.layers.dense import Activation, get_activation
 
 # A multiplication in a sparse product takes about as long as this many in a dense one.
@@ -34,6 +34,7 @@ class Neighborhood:
       receiver_set: The receivers' node set in `graph`.
       gate: `[edges]`, part of `weight` already; layers that read no weights scale by it.
       degrees: The whole graph's, if this is a sample of it.
+      edge_set: The name of these edges in `graph`.
     """
 
     sender: ops.States
@@ -47,6 +48,7 @@ class Neighborhood:
     receiver_set: str
     gate: tf.Tensor | None = None
     degrees: ops.Degrees | None = None
+    edge_set: str = graphs.EDGES
 
     ON_EDGES: ClassVar[tuple[str, ...]] = ("weight", "edge", "gate")
 
@@ -126,7 +128,8 @@ class Widths:
 class Conv(Layer, abc.ABC):
     """A convolution: `layer(graph, edge_set_name=...)` returns `[receivers, units]`.
 
-    Subclasses write `create_weights` and `convolve`.
+    `layer(graph, states)` reads these `[senders, width]` states in place of the graph's own, so
+    convolutions can follow one another. Subclasses write `create_weights` and `convolve`.
 
     Args:
       units: The output width.
@@ -138,7 +141,13 @@ class Conv(Layer, abc.ABC):
       edge_feature: The edge states to read, in layers that use them.
       kernel_initializer: For every weight matrix.
       kernel_regularizer: For every weight matrix.
+
+    Attributes:
+      reads_initial_states: Whether a stack passes the input of its first convolution as the
+        receivers' states. Such a layer keeps its width, so it never gives the final result.
     """
+
+    reads_initial_states: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -164,6 +173,11 @@ class Conv(Layer, abc.ABC):
         self._regularizer = tf.keras.regularizers.get(kernel_regularizer)
         self._widths: Widths | None = None
 
+    @classmethod
+    def options_at(cls, position: int) -> dict[str, Any]:
+        """The options that follow from a layer's `position` in its stack, counted from 1."""
+        return {}
+
     @abc.abstractmethod
     def create_weights(self, widths: Widths) -> None:
         """Called once, before the first `convolve`."""
@@ -184,17 +198,67 @@ class Conv(Layer, abc.ABC):
             x = tf.nn.bias_add(x, tf.cast(self.bias, x.dtype))
         return self.activation(x)
 
+    def __call__(self, graph: Any, *args: Any, **kwargs: Any) -> Any:
+        if not is_graph(graph):
+            raise InputError(
+                f"{type(self).__name__} takes a GraphTensor first, not a {type(graph).__name__}. "
+                "Make one with `graph = tfzoo.graph(x, source, target)`, and call `conv(graph)`. "
+                "That returns node states, which the next layer takes as `conv(graph, states)`."
+            )
+        return super().__call__(graph, *args, **kwargs)
+
     # AutoGraph would convert all of `ops`, which takes longer than a small training run.
     @tf.autograph.experimental.do_not_convert
     def call(
         self,
         graph: tfgnn.GraphTensor,
+        states: ops.States | None = None,
         *,
         edge_set_name: str = graphs.EDGES,
         receiver_tag: int | None = None,
         training: bool | None = None,
     ) -> tf.Tensor:
+        graph = self.with_sender_states(graph, states, edge_set_name, receiver_tag)
         return self.apply(self.read(graph, edge_set_name, receiver_tag), training)
+
+    def with_sender_states(
+        self,
+        graph: tfgnn.GraphTensor,
+        states: ops.States | None,
+        edge_set_name: str,
+        receiver_tag: int | None = None,
+    ) -> tfgnn.GraphTensor:
+        """The graph with these states, if any, on the nodes that send along this edge set."""
+        if states is None:
+            return graph
+        if not (tf.is_tensor(states) or hasattr(states, "__array__")):
+            raise InputError(
+                f"{self.name} takes node states after the graph, not {states!r}. Name other "
+                'arguments, as in `conv(graph, edge_set_name="edges")`.'
+            )
+        is_reversed = tfgnn.SOURCE in (self.receiver_tag, receiver_tag)
+        sending = graphs.ends(graph, edge_set_name)[is_reversed]
+        features = {self.node_feature: tf.convert_to_tensor(ops.to_dense(states))}
+        return graphs.with_features(graph, {sending: features})
+
+    @property
+    def has_own_call(self) -> bool:
+        """Whether a subclass outside tfzoo overrides `call`."""
+        return not type(self).call.__module__.startswith("tfzoo.")
+
+    def run(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
+        """The layer's result within a model: `apply`, unless it has a `call` of its own."""
+        if not self.has_own_call:
+            return self.apply(inputs, training)
+        graph = inputs.graph
+        if not inputs.bipartite:
+            # In a sample, the nodes that no receiver reads have no states any more.
+            x = ops.to_dense(inputs.sender)
+            unread = graphs.size(graph.node_sets[inputs.receiver_set]) - ops.rows(x)
+            x = tf.ensure_shape(tf.pad(x, [[0, unread], [0, 0]]), [None, x.shape[1]])
+            graph = self.with_sender_states(graph, x, inputs.edge_set)
+        result = self(graph, edge_set_name=inputs.edge_set, training=training)
+        return ops.first_rows(result, inputs.adjacency.num_targets)
 
     def read(
         self, graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int | None = None
@@ -231,10 +295,11 @@ class Conv(Layer, abc.ABC):
             is_real=graphs.real_mask(graph, receivers),
             graph=graph,
             receiver_set=receiving,
+            edge_set=edge_set_name,
         )
 
     def apply(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
-        """The layer's result. A stack calls this, and need not rebuild the graph at each layer."""
+        """The layer's result, for which a stack need not rebuild the graph at each layer."""
         inputs = self.prepare(inputs)
         return self.finish(self.convolve(inputs, bool(training)))
 

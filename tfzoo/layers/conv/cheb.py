@@ -17,6 +17,11 @@ class ChebConv(Conv):
 
         X' = sum_{k=0..order} T_k(2 L / lambda_max - I) X W_k + b,   L = I - D^-1/2 A D^-1/2
 
+    `A[i, j]` is the weight of the edges from `j` to `i`, and `D` holds its row sums: a directed
+    graph has in-degrees on both sides. Self-loops stay in `A`, and none are added. PyG removes
+    loops and takes out-degrees, so the two agree on undirected graphs without loops. Its `K` is
+    `order + 1`.
+
     Args:
       units: The output width.
       order: The polynomial's degree, and so how many hops the layer reaches.

@@ -32,6 +32,8 @@ class GCNIIConv(Conv):
       **kwargs: See `Conv`.
     """
 
+    reads_initial_states = True
+
     def __init__(
         self,
         units: int,
@@ -50,6 +52,10 @@ class GCNIIConv(Conv):
             raise InputError(f"strength must be at least 0, not {strength!r}.")
         self.alpha, self.beta = alpha, math.log1p(strength / position)
         self.initial_feature = initial_feature
+
+    @classmethod
+    def options_at(cls, position: int) -> dict[str, Any]:
+        return {"position": position}
 
     def read(
         self, graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int | None = None

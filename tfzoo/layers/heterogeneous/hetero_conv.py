@@ -42,9 +42,9 @@ class HeteroConv(TypedConv):
         ends = {end: ops.to_dense(x[end]) for end in (route.sender, route.receiver)}
         graph = with_states(graph, ends)
         if self.entry.bipartite or route.sender == route.receiver:
-            return conv.apply(conv.read(graph, name), training)
+            return conv.run(conv.read(graph, name), training)
         union, receivers = _union(graph, name)
-        return ops.gather(conv.apply(conv.read(union, graphs.EDGES), training), receivers)
+        return ops.gather(conv.run(conv.read(union, graphs.EDGES), training), receivers)
 
 
 def _union(graph: tfgnn.GraphTensor, edge_set_name: str) -> tuple[tfgnn.GraphTensor, tf.Tensor]:

@@ -45,7 +45,7 @@ class Network(Layer):
         inputs = self.convs[0].read(graph, graphs.only_sets(graph, "Pooling")[1])
         states: list[ops.States] = [inputs.sender]
         for depth, conv in enumerate(self.convs):
-            x = conv.apply(inputs.with_states(states[-1]), training)
+            x = conv.run(inputs.with_states(states[-1]), training)
             if depth < len(self.norms):
                 x = self.norms[depth](x, inputs.is_real, training=training)
             states.append(tf.nn.relu(x) if depth < self.hidden_count else x)

@@ -47,6 +47,7 @@ class Readout(Layer):
 
     def apply(self, x: ops.States, nodes: tfgnn.NodeSet) -> tf.Tensor:
         """The result for other states of these nodes."""
+        self.built = True
         x = ops.to_dense(ops.cast(x, self.compute_dtype))
         ids, count = graphs.graph_ids(nodes), ops.rows(nodes.sizes)
 

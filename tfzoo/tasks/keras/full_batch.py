@@ -24,7 +24,10 @@ class FullBatchStep:
     """
 
     def __init__(self, model: tf.keras.Model, kind: str, example: Callable[[], tuple]) -> None:
-        self._model, self._kind, self._example, self.resets = model, kind, example, False
+        self._model = model
+        self._kind = kind
+        self._example = example
+        self.resets = False
         self._flags = tf.constant(False), tf.constant(True)
 
     def __call__(self, iterator: Any) -> dict[str, tf.Tensor]:
@@ -42,4 +45,5 @@ class FullBatchStep:
         for metric in self._model.metrics:
             if isinstance(metric, Totals):
                 metric.reset_if(resets)
-        return ops.with_constant_input(getattr(self._model, f"{self._kind}_step"), example)
+        with ops.never_saved():
+            return ops.with_constant_input(getattr(self._model, f"{self._kind}_step"), example)
