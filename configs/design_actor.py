@@ -21,5 +21,5 @@ def get_config() -> ConfigDict:
             "depth": 1,
             "skip": "concat",
         },
-        train={"epochs": 200},
+        train={"epochs": 200, "monitor": "accuracy"},
     )

@@ -16,5 +16,11 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "enzymes", "batch_size": 64},
         model={"name": "diffpool", "units": 64, "clusters": [8], "head_dropout": 0.5},
-        train={"epochs": 80, "learning_rate": 0.003, "schedule": "cosine", "threads": 1},
+        train={
+            "epochs": 80,
+            "learning_rate": 0.003,
+            "schedule": "cosine",
+            "threads": 1,
+            "monitor": "accuracy",
+        },
     )

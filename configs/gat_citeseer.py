@@ -22,5 +22,11 @@ def get_config() -> ConfigDict:
             "dropout": 0.6,
             "attention_dropout": 0.6,
         },
-        train={"epochs": 400, "patience": 100, "learning_rate": 0.005, "weight_decay": 0.0005},
+        train={
+            "epochs": 400,
+            "patience": 100,
+            "learning_rate": 0.005,
+            "weight_decay": 0.0005,
+            "monitor": "accuracy",
+        },
     )

@@ -22,5 +22,11 @@ def get_config() -> ConfigDict:
             "dropout": 0.6,
             "attention_dropout": 0.6,
         },
-        train={"epochs": 300, "patience": 100, "learning_rate": 0.01, "weight_decay": 0.001},
+        train={
+            "epochs": 300,
+            "patience": 100,
+            "learning_rate": 0.01,
+            "weight_decay": 0.001,
+            "monitor": "accuracy",
+        },
     )

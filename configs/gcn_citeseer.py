@@ -21,5 +21,5 @@ def get_config() -> ConfigDict:
             "input_dropout": 0.5,
             "dropout": 0.5,
         },
-        train={"epochs": 200, "learning_rate": 0.01, "weight_decay": 0.0005},
+        train={"epochs": 200, "learning_rate": 0.01, "weight_decay": 0.0005, "monitor": "accuracy"},
     )

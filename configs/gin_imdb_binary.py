@@ -15,5 +15,11 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "imdb_binary", "batch_size": 128},
         model={"name": "gin", "units": 32, "depth": 2, "head_dropout": 0.5},
-        train={"epochs": 50, "learning_rate": 0.005, "schedule": "cosine", "threads": 1},
+        train={
+            "epochs": 50,
+            "learning_rate": 0.005,
+            "schedule": "cosine",
+            "threads": 1,
+            "monitor": "accuracy",
+        },
     )

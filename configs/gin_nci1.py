@@ -15,5 +15,11 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "nci1", "batch_size": 128},
         model={"name": "gin", "units": 64, "depth": 4, "head_dropout": 0.5},
-        train={"epochs": 160, "learning_rate": 0.005, "schedule": "cosine", "threads": 1},
+        train={
+            "epochs": 160,
+            "learning_rate": 0.005,
+            "schedule": "cosine",
+            "threads": 1,
+            "monitor": "accuracy",
+        },
     )

@@ -15,5 +15,5 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "aifb"},
         model={"name": "rgcn", "units": 16, "dropout": 0.0},
-        train={"epochs": 50, "learning_rate": 0.01, "weight_decay": 0.0},
+        train={"epochs": 50, "learning_rate": 0.01, "weight_decay": 0.0, "monitor": "accuracy"},
     )

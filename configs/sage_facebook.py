@@ -11,5 +11,5 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "facebook"},
         model={"name": "sage", "units": 64, "depth": 3, "input_norm": "l2", "input_dropout": 0.4},
-        train={"epochs": 150, "learning_rate": 0.01, "weight_decay": 1e-5},
+        train={"epochs": 150, "learning_rate": 0.01, "weight_decay": 1e-5, "monitor": "accuracy"},
     )

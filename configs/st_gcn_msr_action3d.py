@@ -20,5 +20,11 @@ def get_config() -> ConfigDict:
     return recipe(
         data={"name": "msr_action3d", "validation_subject": None, "augment": 0.15},
         model={"name": "st_gcn", "units": [32, 64, 64], "frames": 24, "kernel_size": 5},
-        train={"epochs": 100, "learning_rate": 0.005, "schedule": "cosine", "validate_every": 100},
+        train={
+            "epochs": 100,
+            "learning_rate": 0.005,
+            "schedule": "cosine",
+            "validate_every": 100,
+            "monitor": "accuracy",
+        },
     )

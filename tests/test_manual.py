@@ -27,7 +27,9 @@ def test_a_page_runs(page, tmp_path):
         settings = {"PYTHONPATH": str(ROOT), "PATH": path} | (
             {"TFZOO_DATA_DIR": str(DATA)} if DATA else {}
         )
-        result = python("-m", "tests.run_page", page, cwd=tmp_path, env=os.environ | settings)
+        # This process set the variable by importing tfzoo, and a reader's has not.
+        bare = {key: value for key, value in os.environ.items() if key != "TF_USE_LEGACY_KERAS"}
+        result = python("-m", "tests.run_page", page, cwd=tmp_path, env=bare | settings)
         assert result.returncode == 0, result.stderr[-3000:]
 
 

@@ -94,8 +94,11 @@ class Pair:
             weight.assign(value)
         return model
 
-    def fitted(self, model, *args, **options):
-        history = self.reset(model).fit(*args, verbose=0, **options)
+    def fitted(self, model, x, **options):
+        if model is self.stock and options.get("class_weight"):
+            # These weights are ones. Keras cannot multiply any whose number it does not know.
+            x = x.map(lambda graph, labels, _: (graph, labels))
+        history = self.reset(model).fit(x, verbose=0, **options)
         losses = [history.history.get(key, []) for key in ("loss", "val_loss")]
         return [history.epoch, *losses, *(w.numpy() for w in model.trainable_weights)]
 

@@ -10,6 +10,7 @@ from ml_collections import ConfigDict
 from tfzoo import data as datasets
 from tfzoo import models, serving, tasks
 from tfzoo.errors import InputError
+from tfzoo.serving.stored import read_manifest
 from tfzoo.training import sources
 from tfzoo.training.config import plain
 from tfzoo.training.workdir import PathLike
@@ -28,11 +29,11 @@ def data_options(config: ConfigDict) -> dict[str, Any]:
     options, model = plain(config.data), plain(config.model)
     if sampler := options.get("sampler"):
         sampler = sampler if isinstance(sampler, dict) else {"name": sampler}
-        entry = models.entries().get(model["name"])
-        depth = model.get("depth", entry and entry.preset.get("depth"))
-        options["sampler"] = (
-            {"hops": depth, **sampler} if depth and "fanouts" not in sampler else sampler
-        )
+        if config.train.pretrained:
+            stored = read_manifest(config.train.pretrained)["model"]
+            model = {**stored["options"], **model, "name": stored["model"]}
+        hops = None if "fanouts" in sampler else tasks.model_hops(**model)
+        options["sampler"] = {"hops": hops, **sampler} if hops else sampler
     if config.train.pretrained and options["name"] == "tables":
         options = {**serving.table_options(config.train.pretrained), **options}
     return options

@@ -68,16 +68,16 @@ class Sampled(BatchedData):
         return self.stored is None and fits_one_pass(self.preprocessed)
 
     def check_model(self, model: tf.keras.Model) -> None:
-        conv = model.entry.conv(model.options)
-        if conv and not conv.local:
+        hops = getattr(model.backbone, "hops", None)
+        if hops is None:
             raise InputError(
-                f"{model.name} reads beyond a node's neighbours, so it cannot be sampled."
+                f"{model.name} reads beyond the edges that lead to a node, so it cannot be "
+                "sampled. For a layer of your own that does not, pass `hops` to create_model. "
+                "For `reverse_edges`, use the option of the data and not that of the model."
             )
-        is_stack = isinstance(model.backbone, models.Stack)
-        depth = sum(bool(stage.conv) for stage in model.backbone.stages()) if is_stack else 0
-        if depth > self.sampler.hops and self.sampler.name != "clusters":
+        if hops > self.sampler.hops and self.sampler.name != "clusters":
             raise InputError(
-                f"The model has {depth} convolutions, and the sampler goes {self.sampler.hops} "
+                f"The model has {hops} convolutions, and the sampler goes {self.sampler.hops} "
                 "hops. Give the sampler as many `hops` or `fanouts`."
             )
 

@@ -411,7 +411,7 @@ class GraphLoops(tf.keras.Model):
         batches = int(dataset.cardinality())
         if batches == tf.data.INFINITE_CARDINALITY and steps is None:
             raise InputError("An endless dataset needs a number of steps.")
-        is_grouped = not self._groups_steps and int(self.steps_per_execution) > 1
+        is_grouped = not self._groups_steps and int(self.steps_per_execution.numpy()) > 1
         if steps is None and (self._replicas > 1 or is_grouped):
             batches = inputs.count_batches(dataset)
         if not batches:
@@ -447,7 +447,7 @@ class GraphLoops(tf.keras.Model):
         )
         is_known = all(part.given is None or part.has_length for part in (feed, *others))
         is_plain = is_known and not (sees_batches or self.run_eagerly)
-        before = int(self.steps_per_execution)
+        before = int(self.steps_per_execution.numpy())
         self.steps_per_execution = self.steps_to_group(feed.given) if is_plain else 1
         try:
             yield
@@ -462,7 +462,7 @@ class GraphLoops(tf.keras.Model):
         """
         name = f"{kind}_function"
         is_plain = not (self.run_eagerly or self.jit_compile or self._has_strategy)
-        is_single = int(self.steps_per_execution) == 1 and not self.autotune_steps_per_execution
+        is_single = self.steps_per_execution.numpy() == 1 and not self.autotune_steps_per_execution
         is_full_batch = isinstance(feed.given, FullBatch) and feed.repeats
         is_fast = is_full_batch and is_plain and (is_single or feed.steps == 1)
         batch = feed.given if is_fast else None
