@@ -2,5 +2,8 @@ from . import plots as plots
 from .embeddings import linear_probe as linear_probe
 from .explanations import Explanation as Explanation
 from .explanations import explain as explain
+from .propagation import Propagated as Propagated
+from .propagation import correct_and_smooth as correct_and_smooth
+from .propagation import label_propagation as label_propagation
 from .scoring import baseline_scores as baseline_scores
 from .scoring import scores as scores

@@ -33,6 +33,7 @@ from tfzoo.layers.norm import BatchNorm, LayerNorm, make_norm
 from tfzoo.layers.pool.diffpool import DiffPool
 from tfzoo.layers.pool.readout import Readout
 from tfzoo.layers.pool.sagpool import SAGPool
+from tfzoo.layers.propagation import CorrectAndSmooth, LabelPropagation
 from tfzoo.layers.registry import CONVS, ConvEntry
 from tfzoo.layers.temporal.diffusion_gru import DiffusionGRUCell
 from tfzoo.layers.temporal.gated_conv import GatedTemporalConv
