@@ -41,7 +41,7 @@ class Neighborhood:
     receiver: ops.States | None
     adjacency: ops.Adjacency
     weight: tf.Tensor | None
-    edge: tf.Tensor | None
+    edge: ops.States | None
     bipartite: bool
     is_real: tf.Tensor | None
     graph: tfgnn.GraphTensor
@@ -283,6 +283,7 @@ class Conv(Layer, abc.ABC):
         for factor in (gate, None if self.takes_extremes else inverse_chance):
             if factor is not None:
                 weight = factor if weight is None else weight * tf.cast(factor, weight.dtype)
+        has_edge_states = graphs.has_states(edges, self.edge_feature)
         return Neighborhood(
             sender=sender,
             receiver=receiver,
@@ -290,7 +291,7 @@ class Conv(Layer, abc.ABC):
             weight=weight,
             gate=gate,
             degrees=None if has_own_degrees else hops.full_degrees(graph, edge_set_name),
-            edge=edges.features.get(self.edge_feature),
+            edge=graphs.states(edges, self.edge_feature) if has_edge_states else None,
             bipartite=sending != receiving,
             is_real=graphs.real_mask(graph, receivers),
             graph=graph,

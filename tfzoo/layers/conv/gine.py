@@ -26,7 +26,10 @@ class GINEConv(GINConv):
     def received(self, sent: tf.Tensor, inputs: Neighborhood) -> tf.Tensor:
         self._check_edges(inputs.edge is not None)
         given, edges = inputs.adjacency, inputs.adjacency.sorted()
-        on_edges = ops.linear(given.sort(inputs.edge), self.edge_kernel)
+        if isinstance(inputs.edge, tf.SparseTensor):
+            on_edges = given.sort(ops.linear(inputs.edge, self.edge_kernel))
+        else:
+            on_edges = ops.linear(given.sort(inputs.edge), self.edge_kernel)
         messages = tf.nn.relu(ops.gather(sent, edges.source) + on_edges)
         if inputs.weight is None:
             return edges.pool(messages, self.aggregator)

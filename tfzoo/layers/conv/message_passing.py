@@ -31,7 +31,8 @@ class Edges:
     @functools.cached_property
     def features(self) -> tf.Tensor:
         """`[edges, width]`: the edges' own states."""
-        return self._inputs.adjacency.sort(_required(self._inputs.edge, "states on the edges"))
+        states = _required(self._inputs.edge, "states on the edges")
+        return self._inputs.adjacency.sort(ops.to_dense(states))
 
     @functools.cached_property
     def weight(self) -> tf.Tensor:
