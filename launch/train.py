@@ -47,8 +47,9 @@ def _config() -> ConfigDict:
         options[form.path_argument] = options.pop(form.file.name)
         if form.path_argument == "path" and len(options.get("label", ())) == 1:
             options["label"] = options["label"][0]
-    if source == "tables" or (not source and "nodes" in options):
+    if not source and "nodes" in options:
         _cli.required(FILES["edges"])
+    if source and any(flag.name == "task" for flag in FORMATS[source].training_flags):
         if not {"label", "task"} & options.keys():
             raise InputError("Name the column to predict with --label, or give --task=link.")
         options.update({"edge_features": True} if MODEL.value == "gine" else {})

@@ -45,6 +45,7 @@ def test_fractions_beside_an_unknown_label_are_values(unknown):
         (["a", "b", "a"], {"kind": "values"}, "must be numbers"),
         ([[0, 1], [1, 0], [1, 1]], {"names": ["a"]}, "1 names for 2 label columns"),
         ([[-1], [1], [1]], {"kind": "labels"}, "0 or 1.*not -1"),
+        ([0, 1, 1], {"split": Split([0], [1], [2]), "seed": 1}, "the split is given"),
         ([0, 1, 1], {"split": Split([0], [1], [12])}, "split.test names node 12"),
     ],
 )

@@ -160,5 +160,6 @@ def test_a_condition_is_read_and_another_measurement_is_named(tmp_path):
     export = tfzoo.export(model, tmp_path / "model")
     found = tfzoo.predict(export, smiles=rows[["solvent", "smiles"]])
     assert_close(found.groupby("solvent")["prediction"].mean(), [0, 1, 2], 0.35)
-    with pytest.raises(tfzoo.InputError, match="solvent"):
-        tfzoo.predict(export, smiles=rows[["smiles"]])
+    for unfit in (rows[["smiles"]], rows.assign(solvent="water")):
+        with pytest.raises(tfzoo.InputError, match="solvent"):
+            tfzoo.predict(export, smiles=unfit)

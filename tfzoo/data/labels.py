@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tfzoo.data.splits import Split, SplitLike, random_split
+from tfzoo.data.splits import Split, SplitLike, check_no_seed, random_split
 from tfzoo.errors import InputError
 from tfzoo.graphs import Target
 
@@ -183,6 +183,8 @@ def labelled_rows(
     labels, kind = labels_and_kind(labels, kind, names)
     if len(labels) != count:
         raise InputError(f"There are {len(labels)} labels for {count} {what}s.")
+    if split is not None:
+        check_no_seed(seed, "the split is given")
     split = default_split(labels, kind, seed) if split is None else Split.of(split, count, what)
     return *encode_labels(labels, split.train, kind, names), split
 

@@ -116,6 +116,7 @@ def node_data(
         split = masks
     elif is_batched:
         split = split_by_graph(labels, sizes, split, kind, names, seed)
+        seed = 0
     target, encoded, split = labelled_rows(labels, sizes.sum(), "node", split, kind, names, seed)
     described = graphs.DataSpec(graphs.schema_of(graph), "node", target, node_set, **spec)
     fields: dict[str, Any] = {"spec": described, "graph": graph, "labels": encoded, "split": split}

@@ -11,7 +11,7 @@ from tfzoo import graphs
 from tfzoo.data.labels import is_labelled, labels_and_kind
 from tfzoo.data.problems.batched import BatchedData
 from tfzoo.data.problems.weights import LabelledData
-from tfzoo.data.splits import Split, SplitLike, random_split
+from tfzoo.data.splits import Split, SplitLike, check_no_seed, random_split
 from tfzoo.errors import InputError
 
 
@@ -67,5 +67,7 @@ def split_by_graph(
     owner = np.repeat(np.arange(len(sizes)), sizes)
     if split is None:
         split = random_split(np.unique(owner[known]), seed=seed)
+    else:
+        check_no_seed(seed, "the split is given")
     parts = Split.of(split, len(sizes), "graph").numbers(len(sizes))
     return Split.from_numbers(np.where(known, parts[owner], -1))

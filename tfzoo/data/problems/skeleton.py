@@ -12,7 +12,7 @@ from tfzoo import graphs
 from tfzoo.data.labels import labelled_rows
 from tfzoo.data.problems.batched import BatchedData
 from tfzoo.data.problems.weights import ClassWeight, LabelledData
-from tfzoo.data.splits import SplitLike, check_no_seed
+from tfzoo.data.splits import SplitLike
 from tfzoo.errors import InputError, check_rate
 from tfzoo.graphs.temporal.skeletons import FRAMES, Skeleton, frames_graph, sequences_graph
 
@@ -103,8 +103,6 @@ def skeleton_data(
       >>> tfzoo.data.skeleton_data(sequences, [(0, 1), (1, 2)], [0, 1] * 3).spec.task
       'skeleton'
     """
-    if split is not None:
-        check_no_seed(seed, "the split is given")
     check_rate(augment=augment)
     graph = sequences if isinstance(sequences, tfgnn.GraphTensor) else sequences_graph(sequences)
     steps = ({"name": "drop_zero_frames"},) if drop_zero_frames else ()

@@ -26,7 +26,8 @@ from tfzoo.graphs.readout import IS_VIRTUAL
 from tfzoo.ops.keys import edge_keys
 
 # Up to these sizes a graph goes through a model in one pass, in a few GB.
-FULL_BATCH_NODES, FULL_BATCH_EDGES = 500_000, 10_000_000
+FULL_BATCH_NODES = 500_000
+FULL_BATCH_EDGES = 10_000_000
 _PARTS_A_BATCH = 8
 _DIGEST_BYTES = 2**26
 
@@ -93,7 +94,8 @@ class Sampled(BatchedData):
         self, example: Callable[..., tuple], items: np.ndarray, size: int, training: bool
     ) -> tf.data.Dataset:
         """`example(some items, seed)` for each `size` of them. Only training draws anew."""
-        count, items = -(-len(items) // size), tf.constant(items, tf.int32)
+        count = -(-len(items) // size)
+        items = tf.constant(items, tf.int32)
 
         def epoch(seed: tf.Tensor) -> tf.data.Dataset:
             order = (
@@ -127,7 +129,8 @@ class SampledNodeData(Sampled, NodeData):
 
     def sampled_examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         """Batches of seeds with their sampled surroundings, however small the graph."""
-        index, plan = self.index, self.plan
+        index = self.index
+        plan = self.plan
         labels, weights = map(tf.constant, self.labels_and_weights(training=training))
 
         def example(seeds: tf.Tensor, seed: tf.Tensor) -> tuple:
@@ -173,13 +176,17 @@ class SampledLinkData(Sampled, LinkData):
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         if not training and self.is_small:
             return super().examples(rows)
-        index, plan, relation = self.index, self.plan, self.relation
-        pairs, labels = tf.constant(self.pairs), tf.constant(self.labels)
+        index = self.index
+        plan = self.plan
+        relation = self.relation
+        pairs = tf.constant(self.pairs)
+        labels = tf.constant(self.labels)
         non_edges = non_edges_of(self.graph, relation, self.pairs)
 
         def example(batch: tf.Tensor, seed: tf.Tensor) -> tuple:
             source, target = tf.unstack(tf.gather(pairs, batch), axis=1)
-            truth, weights = tf.gather(labels, batch), tf.ones(tf.shape(batch))
+            truth = tf.gather(labels, batch)
+            weights = tf.ones(tf.shape(batch))
             hidden = functools.partial(self._is_among, source, target)
             if training:
                 count = tf.size(batch) * self.negatives
@@ -205,7 +212,8 @@ class SampledLinkData(Sampled, LinkData):
         source: tf.Tensor,
         target: tf.Tensor,
     ) -> tf.Tensor | None:
-        sets, ours = (edges.sending, edges.receiving), (self.relation.source, self.relation.target)
+        sets = (edges.sending, edges.receiving)
+        ours = (self.relation.source, self.relation.target)
         links = [
             edge_keys(*ends)
             for ends, own in (((first, second), ours), ((second, first), ours[::-1]))
@@ -213,7 +221,8 @@ class SampledLinkData(Sampled, LinkData):
         ]
         if not links:
             return None
-        known, asked = tf.sort(tf.concat(links, axis=0)), edge_keys(source, target)
+        known = tf.sort(tf.concat(links, axis=0))
+        asked = edge_keys(source, target)
         return tf.searchsorted(known, asked, "right") > tf.searchsorted(known, asked, "left")
 
 

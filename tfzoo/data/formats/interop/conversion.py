@@ -15,7 +15,7 @@ from tfzoo.data.problems.node import NodeData, node_data
 from tfzoo.data.problems.nodes_of_graphs import NodesOfGraphsData
 from tfzoo.data.problems.signals import matrix_graph, signal_data, signal_graphs
 from tfzoo.data.registry import adapt
-from tfzoo.data.splits import SplitLike, check_no_seed
+from tfzoo.data.splits import SplitLike
 from tfzoo.errors import InputError
 
 
@@ -52,8 +52,6 @@ def from_scipy(
         if options or seed or not (split is None and kind is None and names is None):
             raise InputError("Without labels, from_scipy gives a graph and takes no options.")
         return (signal_graphs if are_signals else matrix_graph)(adjacency, features)
-    if split is not None:
-        check_no_seed(seed, "the split is given")
     about: dict[str, Any] = {"kind": kind, "names": names, "seed": seed}
     if are_signals:
         about["batch_size"] = options.pop("batch_size", BATCH_SIZE)

@@ -14,10 +14,11 @@ import pandas as pd
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
+from tfzoo.data.formats.tables.building import listed
 from tfzoo.data.formats.tables.loading import from_tables
 from tfzoo.data.formats.tables.predicting import predict_tables
 from tfzoo.data.formats.tables.reading import Source, read_table
-from tfzoo.data.formats.tables.targets import is_split_column
+from tfzoo.data.formats.tables.targets import split_columns
 from tfzoo.data.problems.graph import BATCH_SIZE
 from tfzoo.data.problems.node import NodeData
 from tfzoo.data.problems.nodes_of_graphs import NodesOfGraphsData
@@ -138,8 +139,7 @@ def from_networkx(
                 table[name] = ""
             elif len(cells) == len(table) and _is_vector(cells):
                 roles[name] = "vector"
-    ignore = options.pop("ignore", ())
-    options["ignore"] = [*([ignore] if isinstance(ignore, str) else ignore), *nested]
+    options["ignore"] = [*listed(options.get("ignore")), *nested]
     options["roles"] = {**roles, **(options.get("roles") or {})}
     options.setdefault("directed", any(member.is_directed() for member in members))
     is_verbose = options.pop("verbose", True)
@@ -165,11 +165,11 @@ def _from_list(
     is_several = owner[-1] + 1 >= len(PARTS)
     if isinstance(data, NodeData) and is_several:
         seed = options.pop("seed", 0)
-        if "split" not in options and not _has_parts(nodes):
+        if not split_columns(read_table(nodes), options.get("split"), (), masks=True):
             labelled = np.unique(owner[data.split.numbers(len(owner)) >= 0])
             parts = random_split(labelled, seed=seed).numbers(owner[-1] + 1)[owner]
             nodes[_SPLIT] = np.array([*PARTS, ""])[parts]
-            data = from_tables(nodes, edges, label, verbose=False, split=_SPLIT, **options)
+            data = from_tables(nodes, edges, label, verbose=False, **{**options, "split": _SPLIT})
     if isinstance(data, NodeData) and is_several and later.get("sampler") in (None, "auto"):
         fields = {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
         fields["graph"] = graphs.cut_into_graphs(data.graph, np.bincount(owner))
@@ -181,12 +181,6 @@ def _from_list(
             )
         data = dataclasses.replace(data, batch_size=batch_size)
     return adapt(data, **later)
-
-
-def _has_parts(nodes: pd.DataFrame) -> bool:
-    """Whether the nodes carry a split of their own, as a column or as masks."""
-    table = read_table(nodes)
-    return any(is_split_column(table, name) or "train" in name.lower() for name in table.columns)
 
 
 def from_graph_file(
@@ -220,6 +214,7 @@ def predict_graph(
     *,
     pairs: "Source | None" = None,
     only_unlabelled: bool = False,
+    allow_unknown: bool = False,
     weight: str | None = None,
 ) -> pd.DataFrame:
     """A row for each node, graph or pair, under the graph's own names.
@@ -230,6 +225,7 @@ def predict_graph(
       path: A GraphML, GML or GEXF file, a networkx graph, or a list of those graphs.
       pairs: For edge and link tasks, a table of the pairs to score; by default the edges.
       only_unlabelled: Leaves out the nodes that have a label.
+      allow_unknown: Goes on even if an attribute that training knew is now nearly all unknown.
       weight: The edges' attribute of weights, if it has another name than in training.
     """
     given = read_graph(path) if isinstance(path, str | os.PathLike) else path
@@ -238,6 +234,13 @@ def predict_graph(
     nodes, edges = _tables([given] if by_graph and isinstance(given, nx.Graph) else given)
     keys = {**_KEYS, "graph_id": _GRAPH if _GRAPH in nodes else None, "weight": weight}
     frame = predict_tables(
-        spec, answer, edges, nodes=nodes, pairs=pairs, only_unlabelled=only_unlabelled, **keys
+        spec,
+        answer,
+        edges,
+        nodes=nodes,
+        pairs=pairs,
+        only_unlabelled=only_unlabelled,
+        allow_unknown=allow_unknown,
+        **keys,
     )
     return frame.rename(columns={name: name[1:] for name in (*_KEYS.values(), _GRAPH)})

@@ -14,7 +14,11 @@ FORMATS["smiles"] = Format(
         flags.IGNORE,
         flags.CLASS_WEIGHT,
         flags.SAMPLE_WEIGHT,
+        Flag("unlabelled", "What marks a row without a label, such as -1."),
         Flag("features", "With --smiles: further columns to read, with commas.", "list"),
+    ),
+    prediction_flags=(
+        Flag("allow_unknown", "Predict even if a column is now nearly all unknown.", "bool"),
     ),
     defaults={
         "model": {

@@ -16,7 +16,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.formats.tables import features
 from tfzoo.data.formats.tables.kinds import COLUMN_KINDS, guess_kind
-from tfzoo.data.formats.tables.layout import SetLayout
+from tfzoo.data.formats.tables.layout import FORMAT_VERSION, SetLayout
 from tfzoo.data.formats.tables.reading import Table
 from tfzoo.data.formats.tables.targets import Labels, listing
 from tfzoo.errors import InputError
@@ -24,6 +24,7 @@ from tfzoo.errors import InputError
 _NO_CONDITION = "may be another measurement; --features uses it"
 # A rank correlation with the label from which a column is that label in other units.
 _SAME_ORDER = 0.98
+_FEW_KNOWN = 0.1
 
 
 def choose(
@@ -50,7 +51,7 @@ def choose(
     kinds = {}
     said: dict[str, list[str]] = {}
     for column in [name for name in table.columns if name not in taken]:
-        kind = guess_kind(table, column)
+        kind = guess_kind(table, column, FORMAT_VERSION)
         if asked is not None and column not in asked:
             kind = "not in --features"
         elif asked is not None and kind not in COLUMN_KINDS:
@@ -106,8 +107,32 @@ def encoding_step(
     graph: tfgnn.GraphTensor, kinds: Mapping[str, str], train: np.ndarray
 ) -> dict[str, Any]:
     """The step that encodes the context of `with_columns`, fitted on the `train` molecules."""
-    seen = {name: tf.gather(values, train) for name, values in graph.context.features.items()}
-    rows = tfgnn.NodeSet.from_fields(sizes=[len(train)], features=seen)
-    table = tfgnn.GraphTensor.from_pieces(node_sets={graphs.NODES: rows})
-    step = features.encoding_step(table, graphs.NODES, SetLayout({}, dict(kinds)), None)
+    seen = _as_nodes(graph, train)
+    step = features.encoding_step(
+        seen, graphs.NODES, SetLayout({}, dict(kinds)), None, FORMAT_VERSION
+    )
     return {"name": "encode_context", "step": step}
+
+
+def check_known(graph: tfgnn.GraphTensor, steps: Sequence[Mapping[str, Any]], name: str) -> None:
+    """Raises if a column of the table `name` holds hardly any value that `steps` were fitted on."""
+    fitted = [step["step"] for step in steps if step["name"] == "encode_context"]
+    rows = _as_nodes(graph, np.arange(graph.num_components))
+    for column, share in features.known_shares(rows, graphs.NODES, fitted).items():
+        # Missing cells are no sign of another spelling.
+        if share < _FEW_KNOWN and _is_text(graph.context[column]):
+            raise InputError(
+                f"{name}, column {column!r}: training knew {share:.0%} of these values. Spell them "
+                "as in training, or give --allow_unknown."
+            )
+
+
+def _is_text(values: tf.Tensor) -> bool:
+    return values.dtype == tf.string and bool(tf.reduce_any(values != ""))
+
+
+def _as_nodes(graph: tfgnn.GraphTensor, rows: np.ndarray) -> tfgnn.GraphTensor:
+    """A node for each of these molecules, with its columns."""
+    columns = {name: tf.gather(values, rows) for name, values in graph.context.features.items()}
+    nodes = tfgnn.NodeSet.from_fields(sizes=[len(rows)], features=columns)
+    return tfgnn.GraphTensor.from_pieces(node_sets={graphs.NODES: nodes})

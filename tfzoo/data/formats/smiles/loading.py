@@ -32,6 +32,7 @@ def from_smiles_table(
     smiles: str | None = None,
     split: str | None = None,
     kind: str | None = None,
+    unlabelled: str | int | None = None,
     features: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] = (),
     class_weight: ClassWeight = None,
@@ -48,8 +49,9 @@ def from_smiles_table(
         only one column that it could be.
       smiles: The column of SMILES strings, if it has another name than that.
       split: "scaffold", "random", or a column that says train, validation or test. By default
-        such a column if there is one, and else by scaffold.
+        such a column or masks such as `train_mask`, and else by scaffold.
       kind: "class", "labels" or "values"; by default as the labels look.
+      unlabelled: What marks a row without a label besides an empty cell, such as -1.
       features: Further columns for the model to read. By default those under whose values the
         same molecules come back, as with a solvent or a temperature.
       ignore: Columns to leave out.
@@ -71,16 +73,24 @@ def from_smiles_table(
     column = _smiles_column(table, smiles)
     ignored = _columns(table, ignore)
     weight_columns = _columns(table, sample_weight if isinstance(sample_weight, str) else ())
-    kept = [name for name in table.columns if name not in ignored]
-    parts = [name for name in kept if targets.is_split_column(table, name)]
-    split = split or next(iter(parts), "scaffold")
-    split_column = None if split in ("scaffold", "random") else table.column(split)
-    taken = {column, *parts, *ignored, *weight_columns, *filter(None, [split_column])}
+    named = {column, *ignored, *weight_columns, *_columns(table, () if label is None else label)}
+    is_drawn = split in ("scaffold", "random")
+    own_parts = targets.split_columns(table, None if is_drawn else split, named, masks=version > 1)
+    parts = [] if is_drawn else own_parts
+    split = ", ".join(parts) or split or "scaffold"
+    taken = {column, *own_parts, *ignored, *weight_columns}
+    taken.update(name for name in table.columns if targets.is_split_column(table, name))
     columns = _label_columns(table, label, taken)
-    if clash := sorted({*ignored, *weight_columns} & {column, split_column, *columns}):
+    if clash := sorted({*ignored, *weight_columns} & {column, *parts, *columns}):
         raise InputError(f"{table.name}: {clash[0]!r} is given for two things.")
     # Faults in the labels and options show before the slow parsing.
-    labels = targets.read_labels(table, columns, kind)
+    marker = None if unlabelled is None else str(unlabelled)
+    table = targets.without_marker(table, columns, marker, required=True)
+    labels = targets.read_labels(table, columns, kind, format_version=version)
+    if version > 1 and split == "scaffold":
+        check_no_seed(seed, "molecules are split by scaffold unless --split=random")
+    if version > 1 and parts and (targets.read_parts(table, parts) == 1).any():
+        check_no_seed(seed, f"the column {parts[0]!r} settles that")
     asked = [] if version == 1 else None if features is None else _columns(table, features)
     kinds, lines = conditions.choose(table, column, {*taken, *columns}, asked, labels)
     if weight_columns:
@@ -89,14 +99,12 @@ def from_smiles_table(
         raise InputError(f"There are {len(sample_weight)} sample weights for {len(table)} rows.")
     molecules = _parsed(table, column, version, scaffolds=split == "scaffold")
     table = dataclasses.replace(table, frame=table.frame[molecules.is_parsed])
-    labels = targets.read_labels(table, columns, labels.kind)
+    labels = targets.read_labels(table, columns, labels.kind, format_version=version)
     if split == "scaffold":
-        if version > 1:
-            check_no_seed(seed, "molecules are split by scaffold unless --split=random")
         rows = np.flatnonzero(labels.known)
         chosen = chemistry.scaffold_split(rows, [molecules.scaffolds[row] for row in rows])
     else:
-        chosen = targets.read_split(table, split_column, labels, seed)
+        chosen = targets.read_split(table, parts, labels, seed)
     graph = conditions.with_columns(molecules.graph, table, kinds)
     details: Molecules = {"format_version": version, "column": column}
     steps: list[dict[str, Any]] = []
@@ -167,7 +175,11 @@ def _parsed(
 
 
 def predict_molecules(
-    spec: graphs.DataSpec, answer: Callable[..., Any], path: Source, smiles: str | None = None
+    spec: graphs.DataSpec,
+    answer: Callable[..., Any],
+    path: Source,
+    smiles: str | None = None,
+    allow_unknown: bool = False,
 ) -> pd.DataFrame:
     """A row for each of the table's; one that cannot be parsed has no prediction.
 
@@ -176,6 +188,7 @@ def predict_molecules(
       answer: Gives its named outputs for a raw graph.
       path: A file or a DataFrame, with any further columns that the model reads.
       smiles: The column of SMILES strings, if it has another name than in training.
+      allow_unknown: Goes on even if a further column holds hardly any value that training knew.
     """
     if "smiles" not in spec.details:
         raise InputError("This model was not trained on SMILES.")
@@ -187,6 +200,8 @@ def predict_molecules(
     molecules = _parsed(table, column, spec.details["smiles"]["format_version"])
     parsed = dataclasses.replace(table, frame=table.frame[molecules.is_parsed])
     graph = conditions.with_columns(molecules.graph, parsed, kinds)
+    if not allow_unknown:
+        conditions.check_known(graph, spec.transforms, table.name)
     frame = prediction_frame(spec.target, answer_in_batches(answer, graph), {})
     frame = frame.set_axis(np.flatnonzero(molecules.is_parsed)).reindex(range(len(table)))
     names = dict.fromkeys(filter(None, [table.find(*_ID_COLUMNS), column, *further]))

@@ -287,7 +287,7 @@ class ProblemBuilder:
         given: dict[str, Any] = {"transforms": tuple(steps), "seed": seed, "details": details}
         if self.labels:
             given.update(labels=self.labels.values, kind=self.labels.kind, names=self.labels.names)
-            given["split"] = self.split
+            given.update({} if self.split is None else {"split": self.split, "seed": 0})
         ids = {}
         if self.rows == "pair":
             source, name, target = ends_of(self.home)

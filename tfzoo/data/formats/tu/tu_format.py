@@ -18,7 +18,8 @@ from tfzoo.errors import InputError
 from tfzoo.ops.keys import edge_keys
 
 # The features of what `read_tu` returns, on nodes, edges and graphs alike.
-LABELS, ATTRIBUTES = "labels", "attributes"
+LABELS = "labels"
+ATTRIBUTES = "attributes"
 
 # One-hot states that are wider stay sparse.
 _DENSE_WIDTH = 256
@@ -111,10 +112,8 @@ def read_tu(path: Path) -> tfgnn.GraphTensor:
 
 
 def _merged(files: _Files) -> tfgnn.GraphTensor:
-    owner, pairs = (
-        files.table("graph_indicator", np.int64)[:, 0] - 1,
-        files.table("A", np.int64) - 1,
-    )
+    owner = files.table("graph_indicator", np.int64)[:, 0] - 1
+    pairs = files.table("A", np.int64) - 1
     if not len(owner) or owner.min() < 0 or owner.max() >= 2 * len(owner):
         raise ValueError(f"{files.prefix}graph_indicator.txt should number the graphs from 1.")
     if pairs.shape[1] != 2:
@@ -126,7 +125,8 @@ def _merged(files: _Files) -> tfgnn.GraphTensor:
 
     refuse(((pairs < 0) | (pairs >= len(owner))).any(axis=1), f"leaves nodes 1 to {len(owner)}")
     refuse(owner[pairs[:, 0]] != owner[pairs[:, 1]], "joins two graphs")
-    by_graph, count = np.argsort(owner, kind="stable"), owner.max() + 1
+    by_graph = np.argsort(owner, kind="stable")
+    count = owner.max() + 1
     source, target = np.argsort(by_graph, kind="stable")[pairs.T]
     _, distinct = np.unique(edge_keys(source, target), return_index=True)
 
