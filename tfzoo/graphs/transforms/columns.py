@@ -149,7 +149,9 @@ class TfIdf(Encoder):
         return row, column, weights / tf.gather(length, row)
 
 
-ENCODERS = {each.encoding: each for each in (Standardized(), OneHot(), OneHotIds(), TfIdf())}
+ENCODERS: dict[str, Encoder] = {
+    each.encoding: each for each in (Standardized(), OneHot(), OneHotIds(), TfIdf())
+}
 
 
 def respelled(values: tf.Tensor, spellings: Spellings) -> tf.Tensor:

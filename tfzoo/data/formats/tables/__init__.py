@@ -3,6 +3,9 @@
 from tfzoo.data.formats import flags
 from tfzoo.data.formats.base import FORMATS, Flag, Format
 
+# Of how tables are read, split and encoded. A model keeps the one that it was trained with.
+FORMAT_VERSION = 2
+
 FORMATS["tables"] = Format(
     file=flags.EDGES,
     reader=f"{__name__}.loading:read_quietly",

@@ -8,7 +8,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
-from tfzoo.data.formats.tables import encoders
+from tfzoo.data.formats.tables import FORMAT_VERSION, encoders
 from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.layout import SetLayout, ends_of
 from tfzoo.graphs.transforms.columns import ENCODERS, respelled
@@ -21,7 +21,7 @@ def encoding_step(
     key: str,
     layout: SetLayout,
     fitted_on: np.ndarray | None,
-    format_version: int,
+    format_version: int = FORMAT_VERSION,
 ) -> dict[str, Any]:
     """The "encode_columns" step for one table.
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tfzoo.data.formats.tables import numerals, times
+from tfzoo.data.formats.tables import FORMAT_VERSION, numerals, times
 from tfzoo.data.formats.tables.ids import WHOLE_NUMBER
 from tfzoo.data.formats.tables.reading import Table, with_truth_as_numbers
 from tfzoo.graphs.transforms import columns
 
-ID_NAME = r"(?i:(^|[\W_])(id|ids|uuid|guid|key|idx|index|code)$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
+_ID_NAME = r"(?i:(^|[\W_])(id|ids|uuid|guid|key|idx|index|code)$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
 _SAMPLE = 2000
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _NUMBERS = rf"[\[({{]?\s*{_NUMBER}([\s,;]+{_NUMBER})+\s*[\])}}]?"
@@ -36,6 +36,7 @@ class Column:
       values: `text` as numbers, with NaN for the others.
       is_numeric: Whether the sample is numbers, but for a few mistakes.
       is_code: Whether its type, its name or leading zeros say that it holds names, not amounts.
+      is_named_id: Whether its name is like `store_id`.
       is_declared: Whether it has pandas's categorical type, or nothing to go by.
       counts_rows: Whether it rises by one from row to row.
       is_few: Whether its values repeat as categories do.
@@ -54,10 +55,8 @@ class Column:
         is_word = (text == "\\N") & (format_version == 1)
         self.text = text = text[~text.str.lower().isin(numerals.MISSING) | is_word][:_SAMPLE]
         self.is_declared = isinstance(cells.dtype, pd.CategoricalDtype) or not len(text)
-        self.is_named_id = bool(re.search(ID_NAME, name))
-        is_named = (
-            re.search(ID_NAME, name) and not text.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any()
-        )
+        self.is_named_id = bool(re.search(_ID_NAME, name))
+        is_named = self.is_named_id and not text.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any()
         self.is_code = bool(self.is_declared or is_named)
         sample = text[: 0 if self.is_code else None].to_frame()
         self.values, is_other = Table(table.name, sample, table.delimiter).try_numbers(name)
@@ -124,7 +123,7 @@ def column_kind(name: str, kind: ColumnKind) -> None:
     columns.ENCODERS.setdefault(kind.encoding, kind)
 
 
-def guess_kind(table: Table, name: str, format_version: int) -> str:
+def guess_kind(table: Table, name: str, format_version: int = FORMAT_VERSION) -> str:
     """The name of a column's kind, or why it is left out.
 
     Args:

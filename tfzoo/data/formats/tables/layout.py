@@ -10,6 +10,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
+from tfzoo.data.formats.tables import FORMAT_VERSION
 from tfzoo.data.formats.tables.edge_lists import has_no_end, read_edges
 from tfzoo.data.formats.tables.ends import ENDS, USUAL_NAMES, End, by_position, find_ends
 from tfzoo.data.formats.tables.files import MAX_ROWS
@@ -23,7 +24,6 @@ Sources: TypeAlias = "Source | Mapping[Any, Source]"
 # A key column's name: for all tables, or by table as a mapping or as "table=column,...".
 Choice: TypeAlias = "str | Mapping[Any, str] | None"
 
-FORMAT_VERSION = 2
 MAX_NODES = 20_000_000
 # With more numeric columns than this, they travel as one matrix and not as an input each.
 _SEPARATE_NUMBERS = 32

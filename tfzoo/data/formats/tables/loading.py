@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfzoo.data.base import Data
+from tfzoo.data.formats.tables import FORMAT_VERSION
 from tfzoo.data.formats.tables.building import TASKS, ProblemBuilder, listed
-from tfzoo.data.formats.tables.layout import FORMAT_VERSION, Choice, Sources, Tables
+from tfzoo.data.formats.tables.layout import Choice, Sources, Tables
 from tfzoo.data.formats.tables.reading import Source
 from tfzoo.data.registry import adapt
 from tfzoo.errors import InputError, check_choice

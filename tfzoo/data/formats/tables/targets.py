@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from tfzoo.data.formats.tables import numerals
+from tfzoo.data.formats.tables import FORMAT_VERSION, numerals
 from tfzoo.data.formats.tables.ids import one_spelling
-from tfzoo.data.formats.tables.layout import FORMAT_VERSION, Tables
+from tfzoo.data.formats.tables.layout import Tables
 from tfzoo.data.formats.tables.reading import Table, with_truth_as_numbers
 from tfzoo.data.keyed_splits import draw_parts
 from tfzoo.data.labels import is_labelled
