@@ -11,12 +11,16 @@ from tfzoo.launch import _cli
 BASE = flags.DEFINE_string(
     "base", "saved_models", "A folder of exported models, or a run's folder."
 )
+BATCHING = flags.DEFINE_bool(
+    "batching", None, "Let the server batch requests, which only row-wise signatures can take."
+)
 
 
 def main() -> None:
     _cli.start_tensorflow()
-    names = tfzoo.serving.write_deployment(BASE.value)
-    print(f"`docker compose up` in {BASE.value} serves: {', '.join(names)}")
+    names = tfzoo.serving.write_deployment(BASE.value, batching=BATCHING.value)
+    start = tfzoo.serving.deployment.start_command(BASE.value)
+    print(f"`{start}` in {BASE.value} serves: {', '.join(names)}")
 
 
 if __name__ == "__main__":

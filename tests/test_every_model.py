@@ -5,11 +5,11 @@ import json
 import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
-from tensorflow_serving.apis import prediction_log_pb2
 
 import tfzoo
 from tests.gpu_kernels import without_gpu_kernel
 from tests.problems import every_model, problems
+from tests.serving.doubles import warm_up
 from tests.serving.loading import meta_graph, serve
 from tests.support import assert_close
 from tfzoo import graphs, serving
@@ -38,6 +38,7 @@ def test_trains_exports_and_serves(problem, name, tmp_path):
     check_files(folder)
     check_tensor_signatures(folder, model, graph)
     check_examples_signature(folder, model, problem.row(data))
+    check_empty_requests(folder, model, graph)
 
 
 def assert_answers(answer, model, graph, copies=1):
@@ -66,6 +67,22 @@ def check_examples_signature(folder, model, row):
     assert_answers(answer, model, row, copies=2)
 
 
+def check_empty_requests(folder, model, graph):
+    """As JSON sends them, with rank 1; and a graph that asks for no rows."""
+    for name, definition in meta_graph(folder).signature_def.items():
+        inputs = {
+            key: np.ones([0][: len(spec.tensor_shape.dim)], tf.as_dtype(spec.dtype).as_numpy_dtype)
+            for key, spec in definition.inputs.items()
+        }
+        if inputs:
+            assert not any(map(len, serve(folder, name, inputs).values())), name
+    *_, (name, request) = serving.requests(model).items()
+    if request.readout:
+        nobody = {key: (nodes, tf.zeros([0], tf.int32)) for key, nodes in request.readout.items()}
+        asked = signatures.client_side(model.spec, graphs.with_readout(graph, nobody))
+        assert not any(map(len, serve(folder, name, request.from_graph(asked)).values()))
+
+
 def check_files(folder):
     extra = folder / "assets.extra"
     assert graphs.ordinary(tfgnn.read_schema(str(extra / "graph_schema.pbtxt")).node_sets)
@@ -75,9 +92,4 @@ def check_files(folder):
         assert "_XlaMustCompile" not in function.attr
     body = json.loads((extra / "example_request.json").read_text())
     assert body["inputs"].keys() == set(definitions[body["signature_name"]].inputs)
-    warmups = list(tf.data.TFRecordDataset(str(extra / "tf_serving_warmup_requests")))
-    assert len(warmups) >= 2
-    for record in warmups:
-        request = prediction_log_pb2.PredictionLog.FromString(record.numpy()).predict_log.request
-        inputs = {name: tf.make_ndarray(value) for name, value in request.inputs.items()}
-        assert serve(folder, request.model_spec.signature_name, inputs)
+    assert "examples" in warm_up(folder, batching=True)

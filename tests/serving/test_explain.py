@@ -6,6 +6,7 @@ import pytest
 import tfzoo
 from tests.problems.nodes import communities, node_problem
 from tests.problems.tables import shape_tables
+from tests.serving.shops import shop_tables, street_tables
 from tests.support import assert_close
 from tfzoo import graphs, plots
 
@@ -67,3 +68,49 @@ def test_pictures_show_their_data(tmp_path):
     assert_close(np.ptp(line.axes[0].collections[0].get_offsets(), axis=0), [40, 0])
     for figure in (matrix, network, line):
         figure.savefig(tmp_path / "picture.png")
+
+
+@pytest.mark.parametrize("name", ["rgcn", "hgt"])
+def test_several_types_of_node(name):
+    nodes, edges = shop_tables()
+    data = tfzoo.from_tables(nodes, edges, "churn", verbose=False)
+    model = tfzoo.create_model(name, data, units=8)
+    node = edges["customer:buys:product"]["source"].mode()[0]
+    explained = tfzoo.explain(model, node=node, nodes=nodes, edges=edges, output="yes")
+    assert explained.node == f"customer:{node}"
+    assert {"customer.age", "product.price"} <= set(explained.features["feature"])
+    assert explained.plot().axes
+
+    graph = graphs.preprocess(data.graph, data.spec.transforms)
+    edge = explained.edges[explained.edges["edge_set"] == "buys_reversed"].iloc[0]
+    links = graph.edge_sets["buys_reversed"]
+    ends = links.adjacency.source.numpy(), links.adjacency.target.numpy()
+    is_it = ("product:" + nodes["product"]["id"].to_numpy()[ends[0]] == edge["source"]) & (
+        "customer:" + nodes["customer"]["id"].to_numpy()[ends[1]] == edge["target"]
+    )
+
+    def score(kept=slice(None), weight=1.0):
+        features = {"weight": np.float32(np.where(is_it, weight, 1)[kept])}
+        changed = graphs.edge_set(("product", ends[0][kept]), ("customer", ends[1][kept]), features)
+        logits = model(graphs.with_sets(graph, edge_sets={"buys_reversed": changed})).numpy()
+        return logits[int(node[1:])] @ [-1, 1]
+
+    slope = (score(weight=1.01) - score(weight=0.99)) / 0.02
+    assert_close(edge["importance"], slope if name == "rgcn" else score() - score(~is_it), 2e-3)
+
+
+@pytest.mark.parametrize("label", [None, "toll"])
+def test_a_pair(label, tmp_path):
+    nodes, edges = street_tables()
+    edges = edges.assign(length=np.arange(len(edges)) % 9 / 2, toll=np.arange(len(edges)) / 7)
+    data = tfzoo.from_tables(nodes, edges, label, verbose=False)
+    model = tfzoo.create_model("gcn", data, units=8)
+    pair = tuple(edges.iloc[0, :2])
+    explained = tfzoo.explain(model, data, ", ".join(pair))
+    offline = tfzoo.predict(tfzoo.export(model, tmp_path), nodes=nodes, edges=edges)
+    assert explained.node == pair
+    assert_close(explained.value, offline.iloc[0, -1])
+    assert set(pair) <= set(explained.edges["target"])
+    assert explained.features["feature"].str.startswith("edge").any() == bool(label)
+    with pytest.raises(tfzoo.InputError, match="two ids"):
+        tfzoo.explain(model, data, "n1")

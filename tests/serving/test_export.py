@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -6,8 +7,9 @@ import tensorflow as tf
 
 import tfzoo
 from tests.problems.nodes import node_problem, seed_row
+from tests.problems.tables import member_tables
 from tests.serving.loading import Refused, serve
-from tests.support import assert_close
+from tests.support import ROOT, assert_close
 from tfzoo import serving
 from tfzoo.serving import examples
 
@@ -43,6 +45,9 @@ def ints(*values):
         ("sparse", "feature_ids", lambda v: v + 1, "feature id is out of range"),
         ("sparse", "feature_counts", lambda v: v + 1, "must add up"),
         ("sparse", "feature_values", lambda v: v[1:], "must add up"),
+        ("sparse", "feature_values", lambda v: v * np.inf, "not finite"),
+        ("serving_default", "features", lambda v: np.where(v == v.max(), np.nan, v), "not finite"),
+        ("seeds", "weight", lambda v: v * np.nan, "weight is not finite"),
     ],
 )
 def test_a_malformed_request_gets_an_error(exported, signature, name, change, message):
@@ -126,3 +131,56 @@ def test_what_cannot_be_loaded_or_exported_is_named(tmp_path):
         tfzoo.load_model(tmp_path)
     with pytest.raises(tfzoo.InputError, match="create_model"):
         tfzoo.export(tf.keras.Sequential(), tmp_path)
+
+
+def test_nan_is_missing_in_a_column_but_not_in_a_weight(tmp_path):
+    data = tfzoo.from_tables(*member_tables(), "kind", verbose=False)
+    model = tfzoo.create_model("gcn", data, units=8)
+    folder = tfzoo.export(model, tmp_path)
+    inputs = serving.requests(model)["serving_default"].from_graph(data.graph)
+    assert np.isnan(inputs["height"]).any()
+    assert_close(serve(folder, "serving_default", inputs)["logits"], model.predict(data.graph))
+    for name, factor in (("height", np.inf), ("weight", np.nan)):
+        with pytest.raises(Refused, match="finite"):
+            serve(folder, "serving_default", {**inputs, name: inputs[name] * factor})
+    record = tf.train.Example.FromString(examples.serialize(seed_row(data)))
+    record.features.feature["edges/edges.weight"].float_list.value[0] = np.nan
+    with pytest.raises(Refused, match="weight is not finite"):
+        serve(folder, "examples", {"examples": np.array([record.SerializeToString()], object)})
+
+
+def test_short_sequences_are_not_padded_to_a_long_one():
+    model = tfzoo.load_model(ROOT / "saved_models/st_gcn_msr_action3d/1")
+    rng = np.random.default_rng(0)
+    graph = tfzoo.graphs.sequences_graph([rng.normal(size=(n, 20, 3)) for n in (3, 40, 1, 4, 30)])
+    passes = []
+
+    def recorded(part, training):
+        passes.append(part.node_sets["frames"].sizes.numpy().tolist())
+        return model(part)
+
+    assert_close(model.head.infer(recorded, graph), model(graph), 1e-4)
+    assert passes == [[40, 30], [4, 3], [1]]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "saved_model.pb",
+        "variables/variables.index",
+        "variables/variables.data-00000-of-00001",
+        "assets.extra/tfzoo.json",
+        "assets.extra/graph_schema.pbtxt",
+        "assets.extra/tf_serving_warmup_requests",
+    ],
+)
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_damaged_file_is_named(exported, name, is_old, tmp_path):
+    whole = ROOT / "saved_models/gcn_karate/1" if is_old else exported[2]
+    folder = shutil.copytree(whole, tmp_path / "1")
+    serving.check_export(folder)
+    content = (folder / name).read_bytes()
+    for damaged in [content[:-9], *[b""] * ("warmup" not in name)]:
+        (folder / name).write_bytes(damaged)
+        with pytest.raises(tfzoo.InputError, match=f"^{folder / name} is damaged[^\\n]*$"):
+            serving.LocalPredictor(folder)

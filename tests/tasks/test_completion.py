@@ -150,6 +150,16 @@ def test_the_launcher_and_the_export_give_the_same_new_answers(run):
     assert named(run, "embed", entities=["000", "011"])["embeddings"].shape == (2, 64)
 
 
+def test_no_fact_of_the_file_is_a_new_answer(run):
+    known = {tuple(fact) for fact in facts()}
+    table = predicted(run, "".join(f"{head},{relation},?\n" for head, relation, _ in known))
+    assert len(table) == 10 * len(known)
+    assert not known & set(zip(table["head"], table["relation"], table["tail"], strict=True))
+    heads, relations, tails = facts().T
+    answer = named(run, "heads", tails=tails, relations=relations, k=12)
+    assert not (answer["entities"].astype(str) == heads[:, None]).any()
+
+
 def test_unknown_names_are_refused(run):
     with pytest.raises(SystemExit, match=r"row 2: '3' is no entity"):
         predicted(run, "003,next,?\n3,next,?\n")

@@ -30,6 +30,7 @@ class Data(abc.ABC):
       batch_size: Rows in one replica's step; None for full-batch training.
       folds: How many splits the source has; `fold=` picks one when loading.
       ids: The user's name for each node of `spec.node_set`, or in a graph task for each graph.
+      ids_by_type: The user's names for the nodes of every node set, where the source has them.
       notes: What was understood of the source, printed with the data.
     """
 
@@ -40,6 +41,7 @@ class Data(abc.ABC):
     batch_size: int | None = None
     folds: int = 1
     ids: np.ndarray | None = None
+    ids_by_type: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @abc.abstractmethod

@@ -23,7 +23,7 @@ def asked_pairs(graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor] | None:
     return None if source is None or target is None else (source, target)
 
 
-@transform("edge_rows")
+@transform("edge_rows", hops=0)
 def edge_rows(graph: tfgnn.GraphTensor, edge_set: str, undirected: bool) -> tfgnn.GraphTensor:
     """Settles which edge each row means, before later transforms merge or add edges.
 

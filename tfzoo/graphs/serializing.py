@@ -13,7 +13,11 @@ _LISTS = {"f": "float_list", "O": "bytes_list", "S": "bytes_list"}
 
 
 def serialized_components(merged: tfgnn.GraphTensor) -> Iterator[bytes]:
-    """What `tfgnn.write_example` gives for each graph, without a GraphTensor made for each."""
+    """What `tfgnn.write_example` gives for each graph, without a GraphTensor made for each.
+
+    Args:
+      merged: Eager graphs, as the components of one.
+    """
     count = int(merged.num_components)
     pieces = {
         "context/": merged.context,

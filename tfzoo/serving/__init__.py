@@ -3,6 +3,8 @@
 from tfzoo.serving.client import Client
 from tfzoo.serving.deployment import write_deployment
 from tfzoo.serving.exporting import export
+from tfzoo.serving.named_graphs import NamedGraph
+from tfzoo.serving.neighborhoods import request_hops
 from tfzoo.serving.predicting import predict
 from tfzoo.serving.predictor import LocalPredictor, Predictor
 from tfzoo.serving.privacy import contents

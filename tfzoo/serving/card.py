@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfzoo import graphs, tasks
+from tfzoo.serving import privacy
+from tfzoo.serving.by_id import BY_ID
 
 _LISTED_NAMES = 100
 
@@ -13,7 +15,13 @@ _LISTED_NAMES = 100
 def write(
     model: tasks.GraphModel, manifest: Mapping[str, Any], functions: Mapping[str, Any]
 ) -> str:
-    """Markdown that says what the model is, how it scored and how to call it."""
+    """Markdown that says what the model is, how it scored and how to call it.
+
+    Args:
+      model: The one that is being exported.
+      manifest: Its `tfzoo.json`.
+      functions: Its traced signatures by name.
+    """
     spec = model.spec
     names = list(spec.target.names)
     if len(names) > _LISTED_NAMES:
@@ -25,6 +33,9 @@ def write(
         "Data": spec.credit and _block({"credit": spec.credit}),
         "Recipe": manifest["recipe"] and _block(manifest["recipe"]),
         "Metrics": manifest["metrics"] and _block(manifest["metrics"]),
+        "What it holds of the data": textwrap.indent("\n".join(privacy.describe(manifest)), "    "),
+        "Asking by id": _by_id(manifest, functions),
+        "What a request's graph must hold": _hops(model, manifest["hops"]),
         "Steps left to the client": _client_steps(spec),
         "Signatures": "\n\n".join(_signature(*named) for named in functions.items()),
         "Example request": (
@@ -40,6 +51,37 @@ def write(
 def _block(values: Mapping[str, Any]) -> str:
     lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in values.items())
     return textwrap.indent("\n".join(lines), "    ")
+
+
+def _hops(model: tasks.GraphModel, hops: int | None) -> str:
+    if tasks.TASKS[model.spec.task].rows not in ("node", "pair"):
+        return ""
+    if hops is None:
+        return "The whole graph: a result can depend on any part of it."
+    return (
+        f"{hops} hops around the nodes that it asks about: every node within {hops} hops, "
+        f"whichever way the edges point, and every edge of the nodes within {hops - 1}. With "
+        "fewer, the answer may differ, and there is no error. `tfzoo.serving.Client` cuts "
+        "this part."
+    )
+
+
+def _by_id(manifest: Mapping[str, Any], functions: Mapping[str, Any]) -> str:
+    if "graph" not in manifest:
+        return ""
+    inputs = {name: ["ID"] for name in functions[BY_ID].structured_input_signature[1]}
+    body = json.dumps({"signature_name": BY_ID, "inputs": inputs})
+    obstacle = manifest["graph"]["new_node_obstacle"]
+    new_node = (
+        f"There is no signature for a new node, because {obstacle}."
+        if obstacle
+        else "`new_node` takes a row for each node that the graph lacks: its columns, and the ids "
+        "of its neighbours as one line of CSV. An edge column is such a line too, or empty."
+    )
+    return (
+        f"    curl -d '{body}' localhost:8501/v1/models/model:predict\n\n"
+        f"`known` is false in the row of an unknown id, whose other outputs are blank. {new_node}"
+    )
 
 
 def _client_steps(spec: graphs.DataSpec) -> str:

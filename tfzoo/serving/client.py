@@ -1,5 +1,6 @@
 """A client for TF Serving's REST and gRPC APIs."""
 
+import itertools
 import json
 import os
 import urllib.parse
@@ -7,22 +8,35 @@ import urllib.parse
 import numpy as np
 import requests
 import tensorflow as tf
+import tensorflow_gnn as tfgnn
 
+from tfzoo import graphs
 from tfzoo.errors import InputError
-from tfzoo.serving import wire
-from tfzoo.serving.predictor import Outputs, Predictor
+from tfzoo.serving import examples, signatures, stored, wire
+from tfzoo.serving.deployment import MAX_BATCH_SIZE, TIMEOUT_SECONDS
+from tfzoo.serving.predictor import Outputs, Predictor, joined
 from tfzoo.serving.request import Tensors
+
+# Examples are whole neighbourhoods, so a request holds only so many.
+_EXAMPLES_A_REQUEST = 64
 
 
 class Client(Predictor):
-    """Asks a server about graphs.
+    """Asks a server about graphs. Where a graph names its rows, it sends only what those need.
 
     Args:
       model: A copy of the export, which says how to send a graph.
       server: "http://host:8501" or "https://...", or "grpc://host:8500" or "grpcs://...".
       name: The model's name on the server.
       version: By default the server's newest.
-      timeout: In seconds.
+      timeout: In seconds; by default what the compose file gives the server.
+      batching: Whether the server runs with `--enable_batching`, which takes only signatures with
+        a row of inputs for each row of outputs. Each row then goes as an example of its own.
+
+    Example:
+      >>> model = tfzoo.create_model("gcn", tfzoo.load_dataset("karate"))
+      >>> tfzoo.serving.Client(tfzoo.export(model, "karate"), "http://localhost:8501").hops
+      3
     """
 
     def __init__(
@@ -32,7 +46,8 @@ class Client(Predictor):
         name: str = "model",
         *,
         version: int | None = None,
-        timeout: float = 300,
+        timeout: float = TIMEOUT_SECONDS,
+        batching: bool = False,
     ) -> None:
         super().__init__(model)
         self._address = urllib.parse.urlsplit(server if "://" in server else f"http://{server}")
@@ -40,7 +55,51 @@ class Client(Predictor):
             raise InputError(
                 f"A server's address starts with http:// or grpc://, unlike {server!r}."
             )
-        self.server, self.name, self.version, self.timeout = server, name, version, timeout
+        self.server = server
+        self.name = name
+        self.version = version
+        self.timeout = timeout
+        self.batching = batching
+
+    def __call__(self, graph: tfgnn.GraphTensor) -> Outputs:
+        if self.batching:
+            return self._answer_examples(signatures.with_every_seed(graph, self._request.readout))
+        if graphs.READOUT in graph.node_sets:
+            return self._answer_neighborhoods(graph)
+        return super().__call__(graph)
+
+    def _answer_examples(self, graph: tfgnn.GraphTensor) -> Outputs:
+        readout = self._request.readout
+        if self._task.rows_are_edges:
+            self._refuse_repeated_edges(graph)
+        records = examples.serialize_rows(
+            signatures.client_side(self.spec, graph), readout, self.hops
+        )
+        answers: list[Outputs] = []
+        while (some := list(itertools.islice(records, _EXAMPLES_A_REQUEST))) or not answers:
+            tensors = {signatures.EXAMPLES: tf.constant(some, tf.string)}
+            answers.append(self.call(signatures.EXAMPLES, tensors))
+        return joined(answers)
+
+    def _refuse_repeated_edges(self, graph: tfgnn.GraphTensor) -> None:
+        pairs = np.stack([graphs.readout_nodes(graph, key) for key in self._request.readout], 1)
+        edges = graph.edge_sets[self.spec.details["relation"]["edge_set"]]
+        if edges.features.keys() - {graphs.WEIGHT} and len(np.unique(pairs, axis=0)) < len(pairs):
+            raise InputError(
+                "An example can name only the first edge of a pair, and some pair is asked for "
+                "twice. Ask a server without batching."
+            )
+
+    def _call_rows(self, signature: str, tensors: Tensors) -> Outputs:
+        rows = max(map(len, tensors.values()))
+        return joined(
+            self.call(signature, {k: v[start : start + MAX_BATCH_SIZE] for k, v in tensors.items()})
+            for start in range(0, max(rows, 1), MAX_BATCH_SIZE)
+        )
+
+    def _refusal(self, reason: object) -> InputError:
+        hint = " It batches requests: set batching." if "0th" in str(reason) else ""
+        return InputError(f"{self.server} refused the request: {reason}{hint}")
 
     def call(self, signature: str, tensors: Tensors) -> Outputs:
         send = self._grpc if self._address.scheme.startswith("grpc") else self._rest
@@ -60,11 +119,11 @@ class Client(Predictor):
                 f"No answer from TF Serving at {url} ({type(error).__name__})."
             ) from error
         if "outputs" not in body:
-            raise InputError(f"{self.server} refused the request: {body.get('error', body)}")
+            raise self._refusal(body.get("error", body))
         outputs = body["outputs"]
         if not isinstance(outputs, dict):
             # The server leaves out the name of a signature's only output.
-            (name,) = wire.output_names(self.folder, signature)
+            (name,) = stored.read_program(self.folder).signature_def[signature].outputs
             outputs = {name: outputs}
         return {name: wire.from_json(value) for name, value in outputs.items()}
 
@@ -93,7 +152,7 @@ class Client(Predictor):
                 request = predict_pb2.PredictRequest(model_spec=model, inputs=inputs)
                 response = stub.Predict(request, self.timeout)
         except grpc.RpcError as error:
-            raise InputError(f"{self.server} refused the request: {error.details()}") from error
+            raise self._refusal(error.details()) from error
         return {
             name: np.asarray(tf.make_ndarray(value)) for name, value in response.outputs.items()
         }

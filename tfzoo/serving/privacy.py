@@ -39,7 +39,10 @@ def lacks_paths(value: Any) -> bool:
     Args:
       value: Plain values, in any nesting of mappings and lists.
     """
-    return _OMITTED in repr(value)
+    items = value.values() if isinstance(value, Mapping) else value
+    if isinstance(value, Mapping | list | tuple):
+        return any(map(lacks_paths, items))
+    return isinstance(value, str) and value.startswith(_OMITTED)
 
 
 def contents(path: str | os.PathLike[str]) -> list[str]:

@@ -12,6 +12,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import choose
+from tfzoo.graphs.parsing import finite_checked
 
 Tensors = Mapping[str, tf.Tensor]
 
@@ -26,17 +27,19 @@ class Request:
     With one node set and one edge set, the inputs are `features`, `source`, `target`, and any
     other feature under its own name. With more, each name starts with its set's.
 
-    Attributes:
+    Args:
       schema: Of the graph.
       readout: The node set of each readout key that the request names rows by.
       sparse: Sparse node states come as ids, values and a count a node, not as a matrix.
       batched: It holds several graphs, one after the other, and their `graph_sizes`.
+      may_be_missing: The features in which NaN means missing. Elsewhere it is an error.
     """
 
     schema: tfgnn.GraphSchema
     readout: Mapping[str, str] = dataclasses.field(default_factory=dict)
     sparse: bool = False
     batched: bool = False
+    may_be_missing: frozenset[str] = frozenset()
 
     @functools.cached_property
     def _graph_spec(self) -> tfgnn.GraphTensorSpec:
@@ -75,8 +78,30 @@ class Request:
                         own[kind, name, f"#counts of {_counted(feature)}"] = f"{counted}_counts"
         names: dict[tuple[str, str, str], str] = {}
         for key, stem in {**wanted, **own}.items():
-            names[key] = _identifier(stem, set(names.values()))
+            names[key] = identifier(stem, set(names.values()))
         return names
+
+    def node_inputs(self, node_set: str) -> dict[str, str]:
+        """The name of the input for each feature of a node set.
+
+        Args:
+          node_set: Its name.
+        """
+        features = self._sent_features(self._node_sets[node_set])
+        return {feature: self._names["nodes", node_set, feature] for feature in features}
+
+    def single_node(self, tensors: Tensors) -> dict[str, tf.Tensor]:
+        """A request with one row in every input: a node of each set, and loops.
+
+        Args:
+          tensors: A request to take the features from.
+        """
+        counts = ("#num_nodes", "#graph_sizes", "#counts")
+        is_count = {name: key[2].startswith(counts) for key, name in self._names.items()}
+        return {
+            name: tf.zeros_like(x[:1]) + int(is_count[name]) if x.dtype.is_integer else x[:1]
+            for name, x in tensors.items()
+        }
 
     def _width_if_dense(self, piece: Any) -> int | None:
         """The width of states that the schema holds sparse and this request sends dense."""
@@ -102,7 +127,11 @@ class Request:
         }
 
     def from_graph(self, graph: tfgnn.GraphTensor) -> dict[str, tf.Tensor]:
-        """The inputs for an eager graph; the inverse of `to_graph`."""
+        """The inputs by name; the inverse of `to_graph`.
+
+        Args:
+          graph: An eager graph of the schema.
+        """
         values = {("readout", key, ""): graphs.readout_nodes(graph, key) for key in self.readout}
         pieces = [("context", "", self._graph_spec.context_spec, graph.context)]
         for name, spec in self._node_sets.items():
@@ -133,7 +162,11 @@ class Request:
         return {self._names[key]: value for key, value in values.items()}
 
     def to_graph(self, tensors: Tensors) -> tfgnn.GraphTensor:
-        """The graph of the schema that a request holds, after checking that it is one."""
+        """The graph of the schema that a request holds, after checking that it is one.
+
+        Args:
+          tensors: The inputs by name.
+        """
         node_sets = {name: self._node_set(name, tensors) for name in self._node_sets}
         edge_sets = {name: self._edge_set(name, tensors, node_sets) for name in self._edge_sets}
         components = tf.ones_like(next(iter(node_sets.values())).sizes)
@@ -142,6 +175,7 @@ class Request:
         graph = tfgnn.GraphTensor.from_pieces(
             tfgnn.Context.from_fields(sizes=components, features=context), node_sets, edge_sets
         )
+        graph = finite_checked(graph, self.may_be_missing)
         rows = {}
         for key, node_set in self.readout.items():
             name = self._names["readout", key, ""]
@@ -190,17 +224,20 @@ class Request:
         spec = self._edge_sets[name]
         sets = spec.adjacency_spec.source_name, spec.adjacency_spec.target_name
         names = [self._names["edges", name, end] for end in ("#source", "#target")]
-        count, limits = tf.size(tensors[names[0]]), [graphs.size(node_sets[s]) for s in sets]
+        count = tf.size(tensors[names[0]])
+        limits = [graphs.size(node_sets[s]) for s in sets]
         source, target = (
             ops.in_range(_with_length(tensors[end], count, end), limit, end)
             for end, limit in zip(names, limits, strict=True)
         )
         features = self._features("edges", name, spec, tensors)
-        features, sizes = self._of_length("edges", name, features, count), None
+        features = self._of_length("edges", name, features, count)
+        sizes = None
         if self.batched:
             # A GraphTensor lists each graph's edges together.
             given = ops.Adjacency(source, target, limits[0], limits[1])
-            source, target = given.sorted().source, given.sorted().target
+            source = given.sorted().source
+            target = given.sorted().target
             features = {key: given.sort(value) for key, value in features.items()}
             sending, receiving = (graphs.graph_ids(node_sets[s]) for s in sets)
             owner = tf.gather(receiving, target)
@@ -228,8 +265,13 @@ def _feature_name(kind: str, feature: str) -> str:
     return {"nodes": "", "edges": "edge_", "context": "graph_"}[kind] + name
 
 
-def _identifier(text: str, taken: set[str]) -> str:
-    """TensorFlow wants lower-case ASCII names that Python takes as keywords."""
+def identifier(text: str, taken: set[str]) -> str:
+    """TensorFlow wants lower-case ASCII names that Python takes as keywords.
+
+    Args:
+      text: The name that is wanted.
+      taken: Those of the other inputs.
+    """
     stem = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
     if not stem[:1].isalpha() or keyword.iskeyword(stem) or stem == "self":
         stem = f"column_{stem}".strip("_")

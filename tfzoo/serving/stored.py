@@ -16,7 +16,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tfzoo import _versions, tasks
 from tfzoo.errors import InputError, check_format, local_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Where a bare name is looked for, from the current folder.
 MODEL_BASE = Path("saved_models")
 PROGRAM = "saved_model.pb"

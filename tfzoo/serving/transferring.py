@@ -12,7 +12,11 @@ from tfzoo.serving import stored
 
 
 def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The options that make `from_tables` read columns as an export's training did."""
+    """The options that make `from_tables` read columns as an export's training did.
+
+    Args:
+      path: As for `load_model`.
+    """
     layouts = stored.read_manifest(path)["model"]["spec"]["details"].get("tables", {})
     roles = {column: role for own in layouts.values() for column, role in own["roles"].items()}
     return {
@@ -22,7 +26,12 @@ def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
-    """`data` with its own labels, read through the encoders that an export was trained with."""
+    """`data` with its own labels, read through the encoders that an export was trained with.
+
+    Args:
+      path: As for `load_model`.
+      data: With the features that the export was trained on.
+    """
     old = graphs.DataSpec.from_json(stored.read_manifest(path)["model"]["spec"])
     if old.task != data.spec.task:
         raise InputError(f"{path} is for a {old.task} task, and this is a {data.spec.task} task.")
@@ -47,9 +56,11 @@ def transfer(
       data: With the features that the export was trained on.
       **options: Of `create_model`, such as a lower `learning_rate`.
     """
-    old, data = stored.load_model(path), for_pretrained(path, data)
+    old = stored.load_model(path)
+    data = for_pretrained(path, data)
     model = tasks.create_model(old.name, data, **{**old.options, **options})
-    known, is_same_target = old.named_weights(), old.spec.target == data.spec.target
+    known = old.named_weights()
+    is_same_target = old.spec.target == data.spec.target
     output = tasks.TASKS[data.spec.task].output_weights
     for name, weight in model.named_weights().items():
         if re.match(output, name) and not is_same_target:

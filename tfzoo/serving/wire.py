@@ -2,18 +2,21 @@
 
 import base64
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 
 from tfzoo.serving.request import Tensors
 
 
 def rest_request(signature: str, tensors: Tensors) -> str:
-    """The JSON body in the columnar format, the only one whose inputs may differ in length."""
+    """The JSON body in the columnar format, the only one whose inputs may differ in length.
+
+    Args:
+      signature: Its name.
+      tensors: Its eager inputs.
+    """
     inputs = {name: tensor.numpy().tolist() for name, tensor in tensors.items()}
     body = {"signature_name": signature, "inputs": inputs}
     return json.dumps(body, default=_text, separators=(",", ":"))
@@ -27,21 +30,24 @@ def _text(value: bytes) -> Any:
 
 
 def from_json(value: Any) -> np.ndarray:
-    """An output of the REST API, in the types that the SavedModel gives."""
+    """An output of the REST API, in the types that the SavedModel gives.
+
+    Args:
+      value: Nested lists.
+    """
     array = np.array(value)
     if array.dtype.kind == "U":
         return np.strings.encode(array).astype(object)
     return array.astype(np.float32) if array.dtype.kind == "f" else array
 
 
-def output_names(folder: Path, signature: str) -> list[str]:
-    """Of one of a SavedModel's signatures."""
-    stored = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
-    return list(stored.meta_graphs[0].signature_def[signature].outputs)
-
-
 def warmup_record(signature: str, tensors: Tensors) -> bytes:
-    """A `PredictionLog`, encoded here so that exporting needs no `tensorflow-serving-api`."""
+    """A `PredictionLog`, encoded here so that exporting needs no `tensorflow-serving-api`.
+
+    Args:
+      signature: Its name.
+      tensors: Its eager inputs.
+    """
     request = _field(1, _field(3, signature.encode()))  # model_spec.signature_name
     for name, tensor in tensors.items():
         proto = tf.make_tensor_proto(tensor).SerializeToString()

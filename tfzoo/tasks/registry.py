@@ -27,6 +27,8 @@ class Task:
       runs_without_edges: Whether training without edges is a baseline that makes sense.
       reads_rows_alone: Whether the loss reads only the final states of the rows' own nodes, so
         that all else may be pruned or sampled away.
+      rows_are_edges: Whether a pair stands for one of its edges, with that edge's features.
+      explainable: Whether a row has a score that `explain` can trace to edges and features.
 
     Example:
       >>> tfzoo.tasks.TASKS["link"].rows
@@ -43,6 +45,8 @@ class Task:
     output_weights: str = r"backbone\.(output_|last\.\d)|head\.last\."
     runs_without_edges: bool = False
     reads_rows_alone: bool = False
+    rows_are_edges: bool = False
+    explainable: bool = False
 
 
 TASKS: dict[str, Task] = {}

@@ -9,5 +9,7 @@ from .running import run as run
 from .running import run_folds as run_folds
 from .stored_runs import data_of as data_of
 from .stored_runs import evaluate as evaluate
+from .stored_runs import export_again as export_again
 from .stored_runs import export_run as export_run
+from .stored_runs import graph_of as graph_of
 from .sweeping import sweep as sweep

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tfzoo import serving
-from tfzoo.data.formats.tables.predicting import read_like
-from tfzoo.data.problems.link import LinkData
 from tfzoo.errors import InputError
 from tfzoo.evaluation.links import recommendation_frame
-from tfzoo.training.stored_runs import data_of, stored_config
+from tfzoo.tasks.heads.link import LinkHead
+from tfzoo.training.stored_runs import graph_of, stored_config
 from tfzoo.training.workdir import PathLike
 
 
@@ -34,20 +32,10 @@ def recommend(
       data_dir: See `load_dataset`.
     """
     model = serving.load_model(path)
-    recipe = stored_config(path)
-    if model.spec.task != "link":
+    if not isinstance(model.head, LinkHead):
         raise InputError(f"{path} is a model for a {model.spec.task} task, not for a link task.")
-    trained_on = recipe["data"] if recipe and recipe["data"]["name"] == "tables" else {}
-    given = {**{key: trained_on.get(key) for key in ("nodes", "edges")}, **(tables or {})}
-    nodes, edges = given.pop("nodes"), given.pop("edges")
-    if edges is not None:
-        read, graph = read_like(model.spec, nodes, edges, **given)
-        sources, targets = (
-            np.asarray(read.ids(n), object) for n in model.head.readout_sets().values()
-        )
-        return recommendation_frame(model, graph, (sources, targets), ids, k)
-    if tables or not recipe:
+    if not (tables or stored_config(path)):
         raise InputError("Name the graph to recommend from, with --edges and --nodes.")
-    data = data_of(path, data_dir=data_dir)
-    assert isinstance(data, LinkData)
-    return recommendation_frame(model, data.whole_graph, data.names(), ids, k)
+    named = serving.NamedGraph.of(model.spec, graph_of(path, tables, data_dir))
+    sources, targets = (named.ids[name] for name in model.head.readout_sets().values())
+    return recommendation_frame(model, named.graph, (sources, targets), ids, k)

@@ -10,6 +10,7 @@ from tfzoo import evaluation, graphs, serving
 from tfzoo.data import Data
 from tfzoo.errors import InputError, local_path
 from tfzoo.evaluation.scoring import Scores
+from tfzoo.serving.privacy import lacks_paths
 from tfzoo.training import fitting, migrations
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
@@ -52,11 +53,49 @@ def data_of(
         if not key.startswith("data."):
             raise InputError(f"An export is trained already, so {key} can change nothing.")
     config = overridden(values, overrides or {})
+    _check_paths(path, config.data.to_dict())
     spec = graphs.DataSpec.from_json(serving.read_manifest(path)["model"]["spec"])
     # The export has the encoders, so whatever it was fine-tuned from need not be there.
     if "tables" in spec.details or config.train.pretrained:
         config = overridden(config, {"train.pretrained": str(path)})
     return fitting.load_data(config, data_dir).for_model(spec)
+
+
+def graph_of(
+    path: PathLike, tables: Mapping[str, Any] | None = None, data_dir: PathLike | None = None
+) -> Data | dict[str, Any]:
+    """The graph to ask an export about: tables as `predict` reads them, or else its `data_of`.
+
+    Args:
+      path: An export, or a run's folder.
+      tables: "nodes", "edges" and names of columns. A table that is left out is that of training.
+      data_dir: See `load_dataset`.
+    """
+    details = serving.read_manifest(path)["model"]["spec"]["details"]
+    chosen = _tables(path, details, stored_config(path), tables)
+    return chosen or data_of(path, data_dir=data_dir)
+
+
+def _tables(
+    path: PathLike,
+    details: Mapping[str, Any],
+    config: Mapping[str, Any] | None,
+    given: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """The tables that are given, and for those left out the ones of training, if it had any."""
+    options = config["data"] if config and "tables" in details else {}
+    trained_on = {key: options[key] for key in ("nodes", "edges") if options.get(key)}
+    chosen = {**(trained_on if "edges" in trained_on else {}), **(given or {})}
+    _check_paths(path, chosen)
+    return chosen
+
+
+def _check_paths(path: PathLike, options: Mapping[str, Any]) -> None:
+    if lost := [key for key, value in options.items() if lacks_paths(value)]:
+        raise InputError(
+            f"{path} does not say where its training files are ({', '.join(lost)}); only its run's "
+            "folder does. Name that folder, or the files."
+        )
 
 
 def evaluate(
@@ -84,7 +123,13 @@ def evaluate(
 
 
 def export_run(
-    workdir: PathLike, output: PathLike | None = None, data_dir: PathLike | None = None
+    workdir: PathLike,
+    output: PathLike | None = None,
+    data_dir: PathLike | None = None,
+    *,
+    with_graph: bool | None = None,
+    tables: Mapping[str, Any] | None = None,
+    top_k: int | None = None,
 ) -> Path:
     """Exports the best epoch in a run's checkpoint, whether or not the run finished.
 
@@ -92,10 +137,14 @@ def export_run(
       workdir: The run's folder.
       output: The model's base path; by default the run's own.
       data_dir: See `load_dataset`.
+      with_graph: Whether the export holds the graph, and so answers for ids.
+      tables: That graph, as for `graph_of`; by default the one of training.
+      top_k: See `tfzoo.export`.
 
     Returns:
       The new version's folder.
     """
+    _check_graph_is_held(with_graph, tables)
     folder = local_path(workdir)
     base = local_path(output or folder / files.EXPORT)
     record = files.read_run(folder)
@@ -108,4 +157,51 @@ def export_run(
         raise InputError(f"{folder} holds no checkpoint yet.")
     stopping.restore()
     scores = evaluation.scores(data, model)
-    return serving.export(model, base, recipe=record["config"], metrics=scores)
+    recipe = record["config"]
+    graph = (_tables(folder, data.spec.details, recipe, tables) or data) if with_graph else None
+    return serving.export(model, base, with_graph=graph, top_k=top_k, recipe=recipe, metrics=scores)
+
+
+def export_again(
+    path: PathLike,
+    output: PathLike | None = None,
+    data_dir: PathLike | None = None,
+    *,
+    with_graph: bool | None = None,
+    tables: Mapping[str, Any] | None = None,
+    top_k: int | None = None,
+) -> Path:
+    """Exports an export's model as the next version, with no training: for new tables, say.
+
+    Args:
+      path: An export, or a run's folder.
+      output: The model's base path; by default the export's own.
+      data_dir: See `load_dataset`.
+      with_graph: Whether the new version holds a graph; by default if the old one does.
+      tables: That graph, as for `graph_of`.
+      top_k: See `tfzoo.export`; by default as it was.
+
+    Returns:
+      The new version's folder.
+    """
+    folder = serving.locate(path)
+    if not (output or folder.name.isdecimal()):
+        raise InputError(f"{folder} is not in a folder of versions: name one as the output.")
+    manifest = serving.read_manifest(folder)
+    with_graph = "graph" in manifest if with_graph is None else with_graph
+    _check_graph_is_held(with_graph, tables)
+    if with_graph:
+        top_k = top_k or manifest.get("graph", {}).get("top_k")
+    return serving.export(
+        serving.load_model(folder),
+        output or folder.parent,
+        with_graph=graph_of(folder, tables, data_dir) if with_graph else None,
+        top_k=top_k,
+        recipe=stored_config(folder),
+        metrics=manifest["metrics"],
+    )
+
+
+def _check_graph_is_held(with_graph: bool | None, tables: Mapping[str, Any] | None) -> None:
+    if tables and not with_graph:
+        raise InputError(f"Only an export with_graph reads {' and '.join(tables)}: ask for one.")

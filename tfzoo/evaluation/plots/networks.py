@@ -40,7 +40,7 @@ def explanation(explained: Any, edges: int = 20, features: int = 10) -> Figure:
     """An `Explanation`: the edges that matter most, around its node, and the features that do."""
     shown = explained.edges.head(edges)
     network = nx.DiGraph()
-    network.add_nodes_from([] if explained.node is None else [explained.node])
+    network.add_nodes_from(explained.nodes)
     network.add_edges_from(zip(shown["source"], shown["target"], strict=True))
     places = nx.kamada_kawai_layout(network.to_undirected()) if len(network) else {}
     has_attention = bool(len(explained.attention))
@@ -57,7 +57,7 @@ def explanation(explained: Any, edges: int = 20, features: int = 10) -> Figure:
             box = {
                 "boxstyle": "round",
                 "ec": "0.5",
-                "fc": "gold" if node == explained.node else "white",
+                "fc": "gold" if node in explained.nodes else "white",
             }
             axes.text(*place, literal(node, 12), ha="center", va="center", fontsize=8, bbox=box)
         axes.set(title=title, xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))

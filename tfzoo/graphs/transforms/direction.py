@@ -12,7 +12,7 @@ from tfzoo.graphs.transforms.paths import checked_edges
 from tfzoo.ops.keys import edge_keys
 
 
-@transform("undirected")
+@transform("undirected", hops=0)
 def undirected(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     """Each linked pair once in each direction, however often and whichever way it is listed.
 

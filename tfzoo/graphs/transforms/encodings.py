@@ -55,7 +55,7 @@ def _chosen(graph: tfgnn.GraphTensor, node_set: str | None) -> list[str]:
     return [node_set]
 
 
-@transform("constant")
+@transform("constant", hops=0)
 def constant(graph: tfgnn.GraphTensor, node_set: str | None = None) -> tfgnn.GraphTensor:
     """A column of ones, for one node set or for all."""
     for name in _chosen(graph, node_set):
@@ -63,7 +63,7 @@ def constant(graph: tfgnn.GraphTensor, node_set: str | None = None) -> tfgnn.Gra
     return graph
 
 
-@transform("one_hot_id")
+@transform("one_hot_id", hops=0)
 def one_hot_id(graph: tfgnn.GraphTensor, size: int, node_set: str) -> tfgnn.GraphTensor:
     """A sparse column for each value of the feature "node_id", which must be below `size`."""
     nodes = graph.node_sets[node_set]
@@ -80,7 +80,7 @@ def one_hot_id(graph: tfgnn.GraphTensor, size: int, node_set: str) -> tfgnn.Grap
     return with_columns(graph, node_set, added)
 
 
-@transform("degree")
+@transform("degree", hops=1)
 def degree(
     graph: tfgnn.GraphTensor, max_degree: int | None = None, edge_set: str | None = None
 ) -> tfgnn.GraphTensor:
@@ -95,7 +95,7 @@ def degree(
     return with_columns(graph, node_set, tf.one_hot(tf.minimum(counts, max_degree), max_degree + 1))
 
 
-@transform("clustering")
+@transform("clustering", hops=2)
 def clustering(graph: tfgnn.GraphTensor, edge_set: str | None = None) -> tfgnn.GraphTensor:
     """The share of the pairs of a node's neighbours that are neighbours themselves."""
     node_set, edge_set = sets_within(graph, edge_set, "clustering")

@@ -12,7 +12,7 @@ from tfzoo.graphs.names import NODES
 from tfzoo.graphs.preprocessing import apply_steps, transform
 
 
-@transform("append_feature")
+@transform("append_feature", hops=0)
 def append_feature(
     graph: tfgnn.GraphTensor, feature: str, node_set: str = NODES
 ) -> tfgnn.GraphTensor:

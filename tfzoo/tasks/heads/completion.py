@@ -13,7 +13,7 @@ from tfzoo.graphs import triples
 from tfzoo.graphs.identities import ID_NUMBER, positions
 from tfzoo.graphs.relations import RELATION
 from tfzoo.graphs.triples import ENTITY, QUESTION, QUESTIONS
-from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.heads.base import Head, Signatures, Tensors
 from tfzoo.tasks.ranking import EXCLUDED, RankedAnswer
 from tfzoo.tasks.registry import TASKS, Task
 
@@ -23,13 +23,12 @@ _ANSWER = "answer"
 # Adam moves a weight by about the learning rate a step, and this one has far to go.
 _OWN_TERM_SCALE = 10.0
 
-Tensors = Mapping[str, tf.Tensor]
-
 
 class CompletionHead(Head):
     """A row for each question, with a score for each of `spec.target.names`.
 
     Args:
+      spec: From `triple_data`.
       decoder: "distmult", `sum(h * r * t)` (Yang et al. 2015), or "complex", its real part for
         complex vectors with `t` conjugated (Trouillon et al. 2016).
       inverse_relations: Whether questions for heads have relation vectors of their own.
@@ -37,6 +36,7 @@ class CompletionHead(Head):
       decoder_dropout: On the product `h * r`.
       reflexive: Whether each question learns a term for the score of its own entity. This is
         in neither paper: both decoders like `t = h`, which few relations allow.
+      **kwargs: For the Keras layer.
     """
 
     readout_keys = (ENTITY, QUESTION)
@@ -63,8 +63,10 @@ class CompletionHead(Head):
         check_at_least(1, negatives=negatives)
         check_rate(decoder_dropout=decoder_dropout)
         self.objective = RankedAnswer(spec.target)
-        self.decoder, self.inverse_relations = decoder, inverse_relations
-        self.negatives, self.decoder_dropout = negatives, decoder_dropout
+        self.decoder = decoder
+        self.inverse_relations = inverse_relations
+        self.negatives = negatives
+        self.decoder_dropout = decoder_dropout
         self.entities = len(spec.target.names)
         self.relations = len(spec.details["relations"][graphs.EDGES])
         self.vectors: tf.Variable | None = None
@@ -98,7 +100,8 @@ class CompletionHead(Head):
         query = ops.dropout(query, self.decoder_dropout) if training else query
 
         # Columns follow the ids, whichever nodes a graph holds and in whatever order.
-        count, graph_of = graphs.graph_count(graph), graphs.graph_ids(nodes)
+        count = graphs.graph_count(graph)
+        graph_of = graphs.graph_ids(nodes)
         column = tf.where(nodes[ID_NUMBER] < 0, -1, graph_of * self.entities + nodes[ID_NUMBER])
         node = tf.math.unsorted_segment_max(tf.range(ops.rows(x)), column, count * self.entities)
         answer = graph.node_sets[graphs.READOUT].features.get(_ANSWER)
@@ -121,14 +124,19 @@ class CompletionHead(Head):
     ) -> tf.Tensor:
         """The scores of the answer, of the question's own entity, and of random ones."""
         right, own = (tf.reduce_sum(query * ops.gather(x, rows), 1) for rows in (answer, entity))
-        term, is_own = self.own_term(question), tf.cast(entity == answer, tf.float32)
+        term = self.own_term(question)
+        is_own = tf.cast(entity == answer, tf.float32)
         first = tf.stack([right + is_own * term, own + term + is_own * EXCLUDED], axis=1)
         drawn = tf.random.uniform([self.negatives], maxval=ops.rows(x), dtype=tf.int32)
         rivals = tf.matmul(query, ops.gather(x, drawn), transpose_b=True)
         return tf.expand_dims(tf.concat([first, rivals], axis=1), 1)
 
     def own_term(self, question: tf.Tensor) -> tf.Tensor:
-        """What is added to the score of each question's own entity."""
+        """What is added to the score of each question's own entity.
+
+        Args:
+          question: `[rows]` numbers.
+        """
         if self.own_terms is None:
             return tf.zeros_like(question, tf.float32)
         return _OWN_TERM_SCALE * ops.gather(tf.convert_to_tensor(self.own_terms), question)
@@ -136,13 +144,24 @@ class CompletionHead(Head):
     def with_own_terms(
         self, scores: tf.Tensor, column: tf.Tensor, question: tf.Tensor
     ) -> tf.Tensor:
-        """`[rows, entities]` scores plus `own_term` in each row's `column`, unless that is -1."""
+        """The scores plus `own_term` in one column of each row.
+
+        Args:
+          scores: `[rows, entities]`.
+          column: `[rows]`: each row's own entity, or -1 for none.
+          question: `[rows]` numbers.
+        """
         at = tf.stack([tf.range(ops.rows(column)), tf.maximum(column, 0)], axis=1)
         terms = self.own_term(question) * tf.cast(column >= 0, tf.float32)
         return tf.tensor_scatter_nd_add(scores, at, terms)
 
     def query(self, x: tf.Tensor, question: tf.Tensor) -> tf.Tensor:
-        """The vector whose dot product with a candidate's embedding is that one's score."""
+        """The vector whose dot product with a candidate's embedding is that one's score.
+
+        Args:
+          x: `[rows, width]` embeddings of the given entities.
+          question: `[rows]` numbers.
+        """
         if self.vectors is None:
             if self.decoder == "complex" and x.shape[1] % 2:
                 raise InputError(f"The complex decoder needs an even width, not {x.shape[1]}.")
@@ -153,14 +172,14 @@ class CompletionHead(Head):
         vector = ops.gather(tf.convert_to_tensor(self.vectors), question % self.vectors.shape[0])
         if self.decoder == "distmult":
             return x * vector
-        (a, b), (c, d) = tf.split(x, 2, axis=1), tf.split(vector, 2, axis=1)
+        a, b = tf.split(x, 2, axis=1)
+        c, d = tf.split(vector, 2, axis=1)
         if not self.inverse_relations:
             d *= tf.where(question < self.relations, 1.0, -1.0)[:, None]
         return tf.concat([a * c - b * d, a * d + b * c], axis=1)
 
-    def extra_signatures(self, model: tf.keras.Model, request: Any) -> dict[str, tuple[Any, Any]]:
-        """By name, and from the embeddings of the training graph, so a request carries no graph."""
-        served = _Served(self, model)
+    def extra_signatures(self, model: tf.keras.Model, request: Any) -> Signatures:
+        served = _NamedSignatures(self, model)
 
         def texts(*names: str) -> dict[str, tf.TensorSpec]:
             return dict.fromkeys(names, tf.TensorSpec([None], tf.string))
@@ -173,18 +192,26 @@ class CompletionHead(Head):
             "embed": (served.embed, texts("entities")),
         }
 
+    def example_inputs(self) -> Tensors:
+        entity = tf.constant(self.spec.target.names[:1])
+        relation = tf.constant(self.spec.details["relations"][graphs.EDGES][:1])
+        return {"heads": entity, "tails": entity, "entities": entity, "relations": relation}
 
-class _Served:
-    """The signatures that need no graph."""
+
+class _NamedSignatures:
+    """They take names and read the training graph's embeddings, so a request carries no graph."""
 
     def __init__(self, head: CompletionHead, model: tf.keras.Model) -> None:
         known = triples.KnowledgeGraph.from_spec(head.spec)
-        self.head, self.answers = head, triples.known_answers(head.spec)
+        self.head = head
+        self.answers = triples.known_answers(head.spec)
         self.x = model.encode(known.graph()).node_sets[graphs.NODES][tfgnn.HIDDEN_STATE]
-        self.entities, self.relations = map(tf.constant, (known.entities, known.relations))
+        self.entities = tf.constant(known.entities)
+        self.relations = tf.constant(known.relations)
 
     def _numbers(self, tensors: Tensors, *keys: str) -> list[tf.Tensor]:
-        count, found = tf.size(tensors[keys[0]]), []
+        count = tf.size(tensors[keys[0]])
+        found = []
         for key in keys:
             is_whole = (tf.size(tensors[key]) == count) & tf.reduce_all(tensors[key] != "")
             names = ops.checked(tensors[key], is_whole, f"{key} must hold one name a row.")
@@ -213,9 +240,11 @@ class _Served:
     def score(self, tensors: Tensors) -> Tensors:
         """The mean of a triple's scores as an answer to its two questions."""
         head, relation, tail = self._numbers(tensors, "heads", "relations", "tails")
-        inverse, is_own = relation + self.head.relations, tf.cast(head == tail, tf.float32)
+        inverse = relation + self.head.relations
+        is_own = tf.cast(head == tail, tf.float32)
         own = is_own * (self.head.own_term(relation) + self.head.own_term(inverse))
-        head, tail = tf.gather(self.x, head), tf.gather(self.x, tail)
+        head = tf.gather(self.x, head)
+        tail = tf.gather(self.x, tail)
         terms = self.head.query(head, relation) * tail + self.head.query(tail, inverse) * head
         return {"scores": (tf.reduce_sum(terms, axis=1) + own) / 2}
 

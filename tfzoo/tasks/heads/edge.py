@@ -16,6 +16,11 @@ class EdgeHead(PairHead):
     """A row for each pair that is asked for, or for every edge of a graph that names no pairs.
 
     An MLP reads both ends and the edge's own features; see `graphs.edge_rows`.
+
+    Args:
+      spec: From `edge_data`.
+      embedding_units: The width of the nodes' final states, and of the MLP.
+      **kwargs: For the Keras layer.
     """
 
     def __init__(self, spec: graphs.DataSpec, *, embedding_units: int = 64, **kwargs: Any) -> None:
@@ -40,4 +45,10 @@ class EdgeHead(PairHead):
         return graphs.real_mask(graph, graph.edge_sets[self.relation.edge_set])
 
 
-TASKS["edge"] = Task(EdgeHead, rows="pair", output_weights=r"head\.decoder\.mlp\.last\.")
+TASKS["edge"] = Task(
+    EdgeHead,
+    rows="pair",
+    output_weights=r"head\.decoder\.mlp\.last\.",
+    rows_are_edges=True,
+    explainable=True,
+)

@@ -1,6 +1,6 @@
 """Forecasts for a graph of sensors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,15 +9,22 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, choose
+from tfzoo.graphs.parsing import finite_features
 from tfzoo.graphs.temporal import windows
 from tfzoo.tasks import metrics, objectives
-from tfzoo.tasks.heads.base import Head
+from tfzoo.tasks.heads.base import Head, Signatures, Tensors
 from tfzoo.tasks.registry import TASKS, Task
 
 
 @ops.per_trace
 def error_totals(labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """`[5, horizon]` sums for `pooled_errors`, from `[windows, horizon, sensors]` forecasts."""
+    """`[5, horizon]` sums for `pooled_errors`, from `[windows, horizon, sensors]` forecasts.
+
+    Args:
+      labels: The true values.
+      outputs: The forecasts.
+      weights: Zero where a true value is missing.
+    """
     error = tf.math.multiply_no_nan(tf.abs(outputs - labels), tf.sign(weights))
     ratios = weights * tf.cast(labels != 0, weights.dtype)
     percent = 100 * tf.math.divide_no_nan(
@@ -28,7 +35,11 @@ def error_totals(labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> t
 
 
 def pooled_errors(totals: tf.Tensor) -> dict[str, tf.Tensor]:
-    """RMSE and MAE in the data's units, and MAPE in percent and without true values of zero."""
+    """RMSE and MAE in the data's units, and MAPE in percent and without true values of zero.
+
+    Args:
+      totals: From `error_totals`.
+    """
     count, absolute, squared, ratios, percent = tf.unstack(tf.reduce_sum(totals, axis=1))
     mean = tf.math.divide_no_nan
     return {
@@ -39,7 +50,12 @@ def pooled_errors(totals: tf.Tensor) -> dict[str, tf.Tensor]:
 
 
 class ForecastError(metrics.Totals):
-    """One of `pooled_errors`, over the first `steps` steps."""
+    """One of `pooled_errors`, as a Keras metric.
+
+    Args:
+      name: "rmse", "mae" or "mape".
+      steps: How many of the first steps ahead are pooled.
+    """
 
     def __init__(self, name: str, steps: int) -> None:
         super().__init__(name, (5, steps))
@@ -53,7 +69,12 @@ class ForecastError(metrics.Totals):
 
 
 class Forecasts(objectives.Values):
-    """The loss scales each step ahead by its typical error, lest far steps drown near ones."""
+    """The loss scales each step ahead by its typical error, lest far steps drown near ones.
+
+    Args:
+      spec: Of a forecast task.
+      loss: "mse" or "mae".
+    """
 
     def __init__(self, spec: graphs.DataSpec, loss: str) -> None:
         super().__init__(spec.target)
@@ -75,15 +96,18 @@ class ForecastHead(Head):
     Args:
       spec: Of a forecast task.
       loss: "mse" or "mae".
+      **kwargs: For the Keras layer.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 0.005}
+    missing_features = frozenset({tfgnn.HIDDEN_STATE, windows.READINGS})
 
     def __init__(self, spec: graphs.DataSpec, *, loss: str = "mse", **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         self.objective = Forecasts(spec, loss)
         self._spread = np.array(windows.Windowing.of(spec).spread, np.float32)[:, None]
-        self._sensors, self.backbone_units = len(spec.target.names), len(self._spread)
+        self._sensors = len(spec.target.names)
+        self.backbone_units = len(self._spread)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
@@ -96,35 +120,35 @@ class ForecastHead(Head):
     def training_input(
         self, graph: tfgnn.GraphTensor, labels: tf.Tensor, weights: tf.Tensor | None
     ) -> tfgnn.GraphTensor:
-        """Hands the labels to a decoder that learns by scheduled sampling."""
+        # For a decoder that learns by scheduled sampling.
         if weights is not None:
             labels = tf.where(ops.segment.broadcastable(weights, labels) > 0, labels, np.nan)
         graph = windows.as_windows(graph, self._sensors)
         return windows.with_windows(graph, {windows.TRUTH: labels})
 
     def real_rows(self, graph: tfgnn.GraphTensor) -> None:
-        """Padding gets no rows."""
+        # Padding gets no rows.
+        return None
 
     def example(self) -> tfgnn.GraphTensor:
         ring = np.arange(self._sensors)
         edges = {"source": np.roll(ring, 1), "target": ring, "weight": np.ones(len(ring))}
         return windows.sensor_graph(self.spec, edges=edges)
 
-    def extra_signatures(
-        self, model: tf.keras.Model, request: Any
-    ) -> dict[str, tuple[Callable[..., dict[str, tf.Tensor]], dict[str, tf.TensorSpec]]]:
-        """ "forecast" takes a batch of windows alone, and reads the edges of the training data."""
+    def extra_signatures(self, model: tf.keras.Model, request: Any) -> Signatures:
+        # It takes a batch of windows alone, and reads the edges of the training data.
         steps = self.spec.details["steps"]
         specs = {windows.READINGS: tf.TensorSpec([None, steps, self._sensors])}
         if windows.Windowing.of(self.spec).cycles:
             specs[windows.TIME] = tf.TensorSpec([None], tf.int64)
         graph = windows.sensor_graph(self.spec)
 
-        def forecast(tensors: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        def forecast(tensors: Tensors) -> Tensors:
             counts = tf.stack([tf.shape(value)[0] for value in tensors.values()])
-            is_valid = tf.reduce_all(counts == counts[0]) & (counts[0] > 0)
-            message = "Send at least one window, and one time for each. Lengths:"
+            is_valid = tf.reduce_all(counts == counts[0])
+            message = "Send one time for each window. Lengths:"
             features = {k: ops.checked(v, is_valid, message, counts) for k, v in tensors.items()}
+            features = finite_features(features, self.missing_features)
             outputs = model(windows.with_windows(graph, features), training=False)
             return self.objective.decode(outputs)
 

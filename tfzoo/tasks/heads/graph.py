@@ -29,6 +29,7 @@ class GraphHead(Head):
       head_layers: Hidden dense layers after the readout.
       head_units: Their width.
       head_dropout: Before the last linear map.
+      **kwargs: For the Keras layer.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {"dropout": 0.0, "depth": 3, "norm": "batch"}
@@ -47,7 +48,8 @@ class GraphHead(Head):
         super().__init__(spec, **kwargs)
         check_at_least(0, head_layers=head_layers)
         check_rate(head_dropout=head_dropout)
-        policy, self.dropout = self.dtype_policy, head_dropout
+        policy = self.dtype_policy
+        self.dropout = head_dropout
         self.readout = Readout(readout, dtype=policy)
         self.hidden = [layers.Linear(head_units, dtype=policy) for _ in range(head_layers)]
         self.last = layers.Linear(self.objective.width, dtype=policy)
@@ -67,5 +69,9 @@ class GraphHead(Head):
 
 
 TASKS["graph"] = Task(
-    GraphHead, rows="graph", default_model={"name": "gin"}, runs_without_edges=True
+    GraphHead,
+    rows="graph",
+    default_model={"name": "gin"},
+    runs_without_edges=True,
+    explainable=True,
 )

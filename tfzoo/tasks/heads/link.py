@@ -1,6 +1,5 @@
 """Whether two nodes should be linked, and whom to recommend to a node."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -12,6 +11,7 @@ from tfzoo.graphs.edge_rows import asked_pairs
 from tfzoo.graphs.readout import without_virtual
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.tasks import metrics, objectives
+from tfzoo.tasks.heads.base import Signatures, Tensors
 from tfzoo.tasks.heads.pairs import PairHead
 from tfzoo.tasks.link_metrics import LinkRanks
 from tfzoo.tasks.registry import TASKS, Task
@@ -36,6 +36,7 @@ class LinkHead(PairHead):
       decoder: See `PairDecoder`. By default "dot", or "bilinear" for directed edges within one
         node set, whose direction a dot product cannot see.
       embedding_units: The width of the nodes' final states.
+      **kwargs: For the Keras layer.
     """
 
     def __init__(
@@ -47,7 +48,8 @@ class LinkHead(PairHead):
         **kwargs: Any,
     ) -> None:
         super().__init__(spec, embedding_units=embedding_units, **kwargs)
-        relation, self.objective = self.relation, Links(spec.target)
+        self.objective = Links(spec.target)
+        relation = self.relation
         has_direction = relation.source == relation.target and not relation.undirected
         self.decoder = PairDecoder(
             decoder or ("bilinear" if has_direction else "dot"),
@@ -66,30 +68,47 @@ class LinkHead(PairHead):
             )
         return self.decoder(self.states(graph), pairs)
 
-    def embeddings(self, encoded: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The `states` of the user's own sources and targets."""
-        sides = zip(self.readout_sets().values(), self.states(encoded), strict=True)
-        u, v = (without_virtual(encoded.node_sets[name], x) for name, x in sides)
-        return u, v
-
     def recommend(
         self, graph: tfgnn.GraphTensor, encoded: tfgnn.GraphTensor, seeds: tf.Tensor, k: tf.Tensor
     ) -> dict[str, tf.Tensor]:
-        """Each seed's `k` best targets that `graph` does not link it to; -1 where none is left."""
+        """Each seed's best targets that `graph` does not link it to, as `best_targets` gives them.
+
+        Args:
+          graph: The raw graph.
+          encoded: The backbone's result for it.
+          seeds: `[seeds]` numbers of sources.
+          k: At most this many for each.
+        """
         u, v = self.embeddings(encoded)
-        seeds, targets = ops.in_range(seeds, ops.rows(u), "A seed"), tf.shape(v)[0]
+        seeds = ops.in_range(seeds, ops.rows(u), "A seed")
+        known = self.known_targets(graph, ops.rows(u), tf.shape(v)[0])
+        return self.best_targets(tf.gather(u, seeds), v, tf.gather(known, seeds), k)
+
+    def best_targets(
+        self, u: tf.Tensor, v: tf.Tensor, excluded: tf.RaggedTensor, k: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """The `[seeds, k]` "nodes" and "probabilities"; -1 and 0 where no target is left.
+
+        Args:
+          u: `[seeds, width]` embeddings.
+          v: `[targets, width]` embeddings.
+          excluded: `[seeds, (targets)]`: those not to offer.
+          k: At most this many for each.
+        """
+        seeds = tf.shape(u)[0]
+        targets = tf.shape(v)[0]
         k = tf.minimum(ops.checked(k, k >= 1, "top_k must be at least 1, not", k), targets)
-        fits = tf.size(seeds, tf.int64) * tf.cast(k, tf.int64) <= MAX_RECOMMENDATIONS
+        fits = tf.cast(seeds, tf.int64) * tf.cast(k, tf.int64) <= MAX_RECOMMENDATIONS
         k = ops.checked(k, fits, f"Ask for at most {MAX_RECOMMENDATIONS} recommendations at once.")
-        known = self._known_targets(graph, ops.rows(u), targets)
         per_pair = 3 * self.decoder.width if self.decoder.kind == "mlp" else 1
         size = tf.maximum(_CHUNK // per_pair // tf.maximum(targets, 1), 1)
-        chunks = tf.maximum(-(-tf.size(seeds) // size), 1)
+        chunks = tf.maximum(-(-seeds // size), 1)
 
         def best(chunk: tf.Tensor, *arrays: tf.TensorArray) -> tuple[Any, ...]:
-            some = seeds[chunk * size : (chunk + 1) * size]
-            scores, taken = self.decoder.all_pairs(tf.gather(u, some), v), tf.gather(known, some)
-            cells = tf.stack([taken.value_rowids(), taken.values], axis=1)
+            some = tf.range(chunk * size, tf.minimum((chunk + 1) * size, seeds))
+            scores = self.decoder.all_pairs(tf.gather(u, some), v)
+            taken = tf.gather(excluded, some)
+            cells = tf.stack([tf.cast(taken.value_rowids(), tf.int32), taken.values], axis=1)
             lowest = tf.fill(tf.shape(taken.values), -float("inf"))
             top = tf.math.top_k(tf.tensor_scatter_nd_update(scores, cells, lowest), k)
             return chunk + 1, *(a.write(chunk, part) for a, part in zip(arrays, top, strict=True))
@@ -105,35 +124,39 @@ class LinkHead(PairHead):
         nodes = tf.where(logits == -float("inf"), -1, nodes)
         return {"nodes": nodes, "probabilities": tf.sigmoid(logits)}
 
-    def _known_targets(
+    def known_targets(
         self, graph: tfgnn.GraphTensor, sources: Any, targets: Any
     ) -> tf.RaggedTensor:
+        """`[sources, (targets)]`: what each source is linked to already, and the source itself.
+
+        Args:
+          graph: The raw graph.
+          sources: How many there are.
+          targets: How many there are.
+        """
         edges = graph.edge_sets[self.relation.edge_set]
-        source, target = (
-            without_virtual(edges, tf.cast(edges.adjacency[tag], tf.int32)) for tag in (0, 1)
-        )
+        ends = [without_virtual(edges, tf.cast(edges.adjacency[tag], tf.int32)) for tag in (0, 1)]
         if self.relation.undirected:
-            source, target = tf.concat([source, target], 0), tf.concat([target, source], 0)
+            ends = [tf.concat(ends, 0), tf.concat(ends[::-1], 0)]
         if self.relation.source == self.relation.target:
-            source, target = (tf.concat([end, tf.range(targets)], 0) for end in (source, target))
+            ends = [tf.concat([end, tf.range(targets)], 0) for end in ends]
+        source, target = ends
         by_source = ops.Adjacency(target, source, targets, sources).sorted()
         return tf.RaggedTensor.from_row_lengths(
             by_source.source, by_source.in_degree(), validate=False
         )
 
-    def extra_signatures(
-        self, model: tf.keras.Model, request: Any
-    ) -> dict[str, tuple[Callable[..., dict[str, tf.Tensor]], dict[str, tf.TensorSpec]]]:
+    def extra_signatures(self, model: tf.keras.Model, request: Any) -> Signatures:
         steps = self.spec.transforms
 
         def encode(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
             return model.encode(graphs.preprocess(graph, steps, len(graphs.host_steps(steps))))
 
-        def recommend(tensors: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        def recommend(tensors: Tensors) -> Tensors:
             graph = request.to_graph(tensors)
             return self.recommend(graph, encode(graph), tensors["seeds"], tensors["top_k"])
 
-        def embed(tensors: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        def embed(tensors: Tensors) -> Tensors:
             u, v = self.embeddings(encode(request.to_graph(tensors)))
             is_within = self.relation.source == self.relation.target
             return {"embeddings": u} if is_within else {"embeddings": u, "target_embeddings": v}
@@ -148,6 +171,7 @@ class LinkHead(PairHead):
 TASKS["link"] = Task(
     LinkHead,
     rows="pair",
+    explainable=True,
     default_model={"name": "gcn"},
     scores="tfzoo.evaluation.links:scores",
     baselines="tfzoo.evaluation.links:baselines",

@@ -12,7 +12,12 @@ from tfzoo.tasks.registry import TASKS, Task
 
 
 class NodeHead(Head):
-    """A row for each seed node, or for every node of a graph that names no seeds."""
+    """A row for each seed node, or for every node of a graph that names no seeds.
+
+    Args:
+      spec: From `node_data`.
+      **kwargs: For the Keras layer.
+    """
 
     readout_keys = (graphs.SEED,)
     defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 0.01, "weight_decay": 5e-4}
@@ -39,4 +44,5 @@ TASKS["node"] = Task(
     },
     runs_without_edges=True,
     reads_rows_alone=True,
+    explainable=True,
 )

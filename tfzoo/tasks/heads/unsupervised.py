@@ -33,6 +33,7 @@ class UnsupervisedHead(Head):
     Args:
       spec: From `unsupervised_data`.
       embedding_units: The width of an embedding, whose length is one.
+      **kwargs: For the Keras layer.
     """
 
     readout_keys = (graphs.SEED,)

@@ -302,7 +302,8 @@ class ProblemBuilder:
         kind = data.spec.node_set
         ids["ids"] = tables.graph_numbers(kind)[1] if self.rows == "graph" else tables.ids(kind)
         arrays: dict[str, Any] = {key: np.asarray(own, object) for key, own in ids.items()}
-        return dataclasses.replace(data, **arrays)
+        by_type = {name: np.asarray(tables.ids(name), object) for name in tables.nodes}
+        return dataclasses.replace(data, ids_by_type=by_type, **arrays)
 
 
 def listed(names: Names) -> list[str]:
