@@ -44,7 +44,10 @@ def edges_of(graph):
 @pytest.mark.parametrize("make", [pyg, network])
 def test_a_list_of_other_libraries_graphs_is_the_merged_graph(make):
     expected = graphs.merge([tfzoo.graph(x, *pyg(x).edge_index) for x in XS])
-    found = tfzoo.data.graph_data([make(x) for x in XS], RARE).graph
+    data = tfzoo.data.graph_data([make(x) for x in XS], RARE)
+    model = tfzoo.create_model("gcn", data, units=4, depth=1)
+    assert_close(model.predict(make(XS[0])), model.predict(expected)[:1], 1e-4)
+    found = data.graph
     assert_close(states(found), states(expected))
     assert_close(found.node_sets["nodes"].sizes, SIZES)
     assert edges_of(found) == edges_of(expected)

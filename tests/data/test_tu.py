@@ -111,3 +111,11 @@ def test_imdb_binary_has_its_published_counts_and_folds(data_dir):
     stored = json.loads((data_dir / "tu_splits/IMDB-BINARY_splits.json").read_text())[4]
     assert data.split.test.tolist() == stored["test"]
     assert data.split.validation.tolist() == stored["model_selection"][0]["validation"]
+
+
+def test_a_temporal_set_is_refused_by_name(tmp_path):
+    files = {"A": "1, 2", "graph_indicator": "1\n1", "node_labels": "0, 0, 8, 1\n0, 0"}
+    for part, text in files.items():
+        (tmp_path / f"SET_{part}.txt").write_text(text)
+    with pytest.raises(tfzoo.InputError, match="temporal"):
+        tfzoo.load_dataset("tu", path=tmp_path)

@@ -44,7 +44,11 @@ def k_fold(
 
 
 def read_folds(path: Path) -> list[Split]:
-    """The splits of a JSON file as Errica et al. 2020 publish them."""
+    """The splits of a JSON file as Errica et al. 2020 publish them.
+
+    Args:
+      path: The file.
+    """
     try:
         return [
             Split(inner["train"], inner["validation"], fold["test"])

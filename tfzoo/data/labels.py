@@ -13,7 +13,11 @@ from tfzoo.graphs import Target
 
 
 def as_labels(labels: Any) -> np.ndarray:
-    """An array in which an unknown label stays None or NaN."""
+    """An array in which an unknown label stays None or NaN.
+
+    Args:
+      labels: An array, a list or a sparse matrix.
+    """
     array = np.asarray(labels.toarray() if scipy.sparse.issparse(labels) else labels)
     if array.dtype.kind == "U":
         # NumPy spells a NaN among texts as "nan".
@@ -65,7 +69,9 @@ def _from_one_hot(table: np.ndarray) -> np.ndarray:
         raise InputError(
             f"Classes are one column, or one-hot rows; these {table.shape[1]} columns are neither."
         )
-    return np.where(ones == 1, (table == 1).argmax(axis=1), None)  # type: ignore[call-overload]
+    classes = (table == 1).argmax(axis=1).astype(object)
+    classes[ones == 0] = None
+    return classes
 
 
 def _without_negative_class(labels: np.ndarray, names: Sequence[str] | None) -> np.ndarray:
@@ -87,6 +93,10 @@ def kind_of(labels: np.ndarray, names: Sequence[str] | None = None) -> str:
     """Integers or texts are classes, and so is any one column that has several `names`.
 
     A table of 0 and 1 is labels. Floats and all other tables are values.
+
+    Args:
+      labels: `[rows]` or `[rows, columns]`.
+      names: Of the columns, or of the classes 0, 1, ...
     """
     known = labels[~pd.isna(labels)]
     if labels.ndim == 2:
@@ -101,7 +111,11 @@ def kind_of(labels: np.ndarray, names: Sequence[str] | None = None) -> str:
 
 
 def is_labelled(labels: np.ndarray) -> np.ndarray:
-    """Which rows have at least one label that is not None or NaN."""
+    """Which rows have at least one label that is not None or NaN.
+
+    Args:
+      labels: `[rows]` or `[rows, columns]`.
+    """
     return ~pd.isna(labels).reshape(len(labels), -1).all(axis=1)
 
 
@@ -163,7 +177,13 @@ def _numbers(labels: np.ndarray, dtype: type) -> np.ndarray:
 
 
 def default_split(labels: np.ndarray, kind: str | None, seed: int) -> Split:
-    """60 / 20 / 20 % of the labelled rows, and of each class."""
+    """60 / 20 / 20 % of the labelled rows, and of each class.
+
+    Args:
+      labels: `[rows]` or `[rows, columns]`.
+      kind: By default `kind_of(labels)`.
+      seed: For the draw.
+    """
     rows = np.flatnonzero(is_labelled(labels))
     by_class = (kind or kind_of(labels)) == "class"
     classes = np.unique(labels[rows], return_inverse=True)[1] if by_class else None
@@ -179,7 +199,17 @@ def labelled_rows(
     names: Sequence[str] | None,
     seed: int,
 ) -> tuple[Target, np.ndarray, Split]:
-    """`encode_labels` and the checked or default split, for `count` rows that are each a `what`."""
+    """`encode_labels` and the checked or default split, for `count` rows that are each a `what`.
+
+    Args:
+      labels: As `labels_and_kind` takes them.
+      count: How many rows there must be.
+      what: What a row is, for messages.
+      split: As `Split.of` takes it; None draws one.
+      kind: See `labels_and_kind`.
+      names: Likewise.
+      seed: For a split that is drawn.
+    """
     labels, kind = labels_and_kind(labels, kind, names)
     if len(labels) != count:
         raise InputError(f"There are {len(labels)} labels for {count} {what}s.")
@@ -190,7 +220,11 @@ def labelled_rows(
 
 
 def with_weights(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Encoded labels with zero in place of unknown ones, and weights that are zero there."""
+    """Encoded labels with zero in place of unknown ones, and weights that are zero there.
+
+    Args:
+      labels: As `encode_labels` gives them.
+    """
     known = labels >= 0 if labels.dtype.kind == "i" else ~np.isnan(labels)
     weights = np.ones(len(known)) if known.all() else known
     return np.where(known, labels, 0).astype(labels.dtype), weights.astype(np.float32)

@@ -67,18 +67,31 @@ class Split:
 
     @classmethod
     def from_numbers(cls, numbers: np.ndarray) -> "Split":
-        """The inverse of `numbers`."""
+        """The inverse of `numbers`.
+
+        Args:
+          numbers: For each row 0, 1 or 2, or -1 for no part.
+        """
         return cls(*(numbers == number for number in range(len(PARTS))))
 
     def numbers(self, count: int) -> np.ndarray:
-        """For each of `count` rows, its part's place in `PARTS`; -1 for a row in none."""
+        """For each of `count` rows, its part's place in `PARTS`; -1 for a row in none.
+
+        Args:
+          count: How many rows the data has.
+        """
         numbers = np.full(count, -1)
         for number, part in enumerate(PARTS):
             numbers[getattr(self, part)] = number
         return numbers
 
     def check_within(self, count: int, what: str) -> None:
-        """Raises unless all rows are among `count`, each of which is a `what`."""
+        """Raises unless all rows are among `count`, each of which is a `what`.
+
+        Args:
+          count: How many rows the data has.
+          what: What a row is, for the message.
+        """
         for part, rows in vars(self).items():
             strays = rows[(rows < 0) | (rows >= count)]
             if len(strays):
@@ -104,7 +117,12 @@ def _row_numbers(part: str, rows: np.ndarray) -> np.ndarray:
 
 
 def check_no_seed(seed: int, reason: str) -> None:
-    """Raises if a seed was chosen for a split that is not drawn, for this `reason`."""
+    """Raises if a seed was chosen for a split that is not drawn, for this `reason`.
+
+    Args:
+      seed: The user's; 0 is the default.
+      reason: Ends the message's first sentence.
+    """
     if seed:
         raise InputError(f"The data's seed draws a split, but {reason}. Leave the seed out.")
 

@@ -113,7 +113,9 @@ def _node_count(holder: Any, x: np.ndarray | None) -> int:
 def _edge_index(holder: Any) -> np.ndarray:
     ends = attribute(holder, "edge_index")
     if ends is None or ends.ndim != 2 or len(ends) != 2:
-        raise InputError(f"edge_index must be [2, edges], not of shape {np.shape(ends)}.")
+        raise InputError(
+            f"edge_index must be [2, edges], not of shape {getattr(ends, 'shape', None)}."
+        )
     return ends
 
 

@@ -25,6 +25,11 @@ def augment(data: Data, steps: Step | Sequence[Step]) -> Data:
       data: For any task.
       steps: Each a name in `graphs.TRANSFORMS`, or `{"name": ..., **options}`; or one text of
         names with commas between them.
+
+    Example:
+      >>> data = tfzoo.data.node_data(tfzoo.graph(np.ones(6), [0], [1]), [0, 1] * 3)
+      >>> tfzoo.data.augment(data, "virtual_node").spec.transforms
+      ({'name': 'virtual_node'},)
     """
     if isinstance(steps, str):
         steps = [name.strip() for name in steps.split(",") if name.strip()]

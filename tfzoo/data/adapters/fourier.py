@@ -8,7 +8,12 @@ from tfzoo.data.registry import ADAPTERS, Adapter
 
 
 def with_spectra(data: Data, size: int | bool) -> Data:
-    """Stores at most `size` eigenvectors a graph. True keeps all that the largest graph has."""
+    """Stores at most `size` eigenvectors a graph. True keeps all that the largest graph has.
+
+    Args:
+      data: For any task.
+      size: A number, True, or False for none.
+    """
     if size is False:
         return data
     if size is True:

@@ -11,7 +11,8 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.builders.base import GraphBuilder, take_out
 from tfzoo.data.problems.heterogeneous import heterogeneous_data
-from tfzoo.data.problems.node import NodeData, node_data
+from tfzoo.data.problems.node import node_data
+from tfzoo.data.problems.weights import LabelledData
 from tfzoo.data.splits import Split
 from tfzoo.errors import check_choice
 
@@ -27,7 +28,7 @@ def stored(graph: tfgnn.GraphTensor, labels: Any, splits: Sequence[Split]) -> tf
     return graphs.with_features(graph, {graphs.NODES: label_features(labels, splits)})
 
 
-def loaded(builder: GraphBuilder, fold: int = 0) -> NodeData:
+def loaded(builder: GraphBuilder, fold: int = 0) -> LabelledData:
     """The inverse of `stored`."""
     graph, (labels, parts) = take_out(builder.load(), ["label", "part"])
     check_choice("fold", fold, range(parts.shape[1]))
@@ -35,7 +36,7 @@ def loaded(builder: GraphBuilder, fold: int = 0) -> NodeData:
     return dataclasses.replace(data, folds=parts.shape[1])
 
 
-def loaded_heterogeneous(builder: GraphBuilder, node_set: str, split: int = 0) -> NodeData:
+def loaded_heterogeneous(builder: GraphBuilder, node_set: str, split: int = 0) -> LabelledData:
     """The task whose `label_features` are on `node_set`."""
     graph, (labels, parts) = take_out(builder.load(), ["label", "part"], node_set)
     chosen, relations = Split.from_numbers(parts[:, split]), builder.info.metadata.get("relations")

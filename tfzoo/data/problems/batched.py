@@ -26,7 +26,12 @@ class BatchedData(ShuffledData):
         check_at_least(1, batch_size=self.batch_size)
 
     def batches_of(self, count: int, training: bool) -> tf.data.Dataset:
-        """The numbers below `count` in mini-batches; for training shuffled, and evened out."""
+        """The numbers below `count` in mini-batches; for training shuffled, and evened out.
+
+        Args:
+          count: Examples in an epoch.
+          training: Whether to shuffle.
+        """
         assert self.batch_size
         numbers = tf.data.Dataset.range(count, output_type=tf.int32)
         if not (training and count):

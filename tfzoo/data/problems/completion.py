@@ -32,6 +32,7 @@ class TripleData(ShuffledData):
 
     @functools.cached_property
     def all_triples(self) -> KnowledgeGraph:
+        """Those of all three parts, which filtered ranking leaves out."""
         return dataclasses.replace(KnowledgeGraph.from_spec(self.spec), triples=self.labels)
 
     @functools.cached_property

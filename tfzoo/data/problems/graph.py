@@ -166,7 +166,12 @@ def graph_data(
 def answer_in_batches(
     answer: Callable[[tfgnn.GraphTensor], Mapping[str, np.ndarray]], merged: tfgnn.GraphTensor
 ) -> dict[str, np.ndarray]:
-    """An export's outputs for any number of merged graphs, in bounded memory."""
+    """An export's outputs for any number of merged graphs, in bounded memory.
+
+    Args:
+      answer: Gives the named outputs for some merged graphs.
+      merged: All graphs.
+    """
     collection = graphs.GraphCollection(merged)
     numbers = tf.range(merged.num_components)
     starts = range(0, len(numbers), _ANSWERED_AT_ONCE)

@@ -117,7 +117,12 @@ def signal_graphs(adjacency: Any, signals: Any) -> tfgnn.GraphTensor:
 
 
 def matrix_graph(adjacency: Any, features: Any = None) -> tfgnn.GraphTensor:
-    """The graph of a square matrix. Without `features`, each node has its own one-hot."""
+    """The graph of a square matrix. Without `features`, each node has its own one-hot.
+
+    Args:
+      adjacency: Entry `[i, j]` weighs the edge from `i` to `j`.
+      features: `[nodes, width]`, dense or sparse.
+    """
     matrix = scipy.sparse.csc_array(adjacency, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

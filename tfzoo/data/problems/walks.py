@@ -24,7 +24,13 @@ class Walker:
         self._own_share, self._alias = map(tf.constant, _alias_table(self.degree**0.75))
 
     def walk(self, starts: tf.Tensor, length: int, seed: tf.Tensor) -> tf.Tensor:
-        """The `[starts, length]` nodes after each start, which must have a neighbour."""
+        """The `[starts, length]` nodes after each start, which must have a neighbour.
+
+        Args:
+          starts: Node numbers.
+          length: In steps.
+          seed: Two integers.
+        """
         shape = [length, starts.shape[0]]
         visited = [starts]
         for draw in tf.unstack(tf.random.stateless_uniform(shape, seed, 0, 2**31 - 1, tf.int32)):
@@ -33,7 +39,12 @@ class Walker:
         return tf.stack(visited[1:], axis=1)
 
     def noise(self, shape: list[int], seed: tf.Tensor) -> tf.Tensor:
-        """Nodes drawn in proportion to degree^0.75, in constant time each."""
+        """Nodes drawn in proportion to degree^0.75, in constant time each.
+
+        Args:
+          shape: Of the result.
+          seed: Two integers.
+        """
         draw = tf.random.stateless_uniform(shape, seed, 0, len(self.degree), tf.float64)
         column = tf.minimum(tf.cast(draw, tf.int32), len(self.degree) - 1)
         keeps = draw - tf.cast(column, tf.float64) < tf.gather(self._own_share, column)

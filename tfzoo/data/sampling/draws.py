@@ -29,7 +29,11 @@ Draw: TypeAlias = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Drawn]
 
 
 def everything(edges: InEdges) -> Draw:
-    """All edges."""
+    """All edges.
+
+    Args:
+      edges: One edge set.
+    """
 
     def draw(frontier: tf.Tensor, known: tf.Tensor, seed: tf.Tensor) -> Drawn:
         rows, owner = edges.all_of(frontier)
@@ -53,6 +57,10 @@ def uniform(edges: InEdges, fanout: int) -> Draw:
 
     A node's edges are put in a random order, `i -> (a i + b) mod degree` for a prime `a` above
     every degree. That order is cut into `fanout` strata, and one edge is drawn from each.
+
+    Args:
+      edges: One edge set.
+      fanout: The most that a node draws.
     """
     highest = int(np.diff(edges.starts).max(initial=0))
     if highest <= fanout:
@@ -99,6 +107,10 @@ def by_weight(edges: InEdges, fanout: int) -> Draw:
 
     Each node's edges are shuffled once and laid end to end, each as long as its probability. One
     is drawn from each stratum of length one, by Deville's systematic sampling (Deville 1998).
+
+    Args:
+      edges: One edge set, with weights.
+      fanout: The most that a node draws.
     """
     if edges.weight is None or tf.reduce_any(edges.weight < 0):
         raise InputError(f"Sampling {edges.name!r} by weight needs weights that are not negative.")
@@ -159,6 +171,10 @@ def layer_wise(edges: InEdges, size: int) -> Draw:
 
     A sender's probability follows the squared norm of its column in the row-normalised
     adjacency. One that is in the batch already costs nothing, and is kept.
+
+    Args:
+      edges: One edge set.
+      size: The expected count of new senders.
     """
 
     def draw(frontier: tf.Tensor, known: tf.Tensor, seed: tf.Tensor) -> Drawn:

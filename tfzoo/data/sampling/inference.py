@@ -20,7 +20,12 @@ MEMORY_BYTES = 2**32
 
 
 def layer_by_layer(model: tf.keras.Model, index: GraphIndex) -> np.ndarray:
-    """What a node task's `model.predict` gives for all nodes, from `final_states`."""
+    """What a node task's `model.predict` gives for all nodes, from `final_states`.
+
+    Args:
+      model: With a `Stack` as its backbone.
+      index: The whole graph.
+    """
     return np.asarray(model.head.objective.outputs(final_states(model, index)))
 
 

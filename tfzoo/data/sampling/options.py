@@ -76,14 +76,22 @@ class Sampler:
 
     @classmethod
     def of(cls, option: "str | Mapping[str, Any] | Sampler") -> "Sampler":
-        """From a name, or a dict of the fields."""
+        """From a name, or a dict of the fields.
+
+        Args:
+          option: A `Sampler` is returned as it is.
+        """
         if isinstance(option, Mapping):
             check_options("sampler", option, [field.name for field in dataclasses.fields(cls)])
             return cls(**option)
         return option if isinstance(option, Sampler) else cls(option)
 
     def plan(self, index: GraphIndex) -> Plan:
-        """What to draw at each hop."""
+        """What to draw at each hop.
+
+        Args:
+          index: The whole graph.
+        """
         plan = []
         for fanout in self._each_hop():
             by_set = (

@@ -33,7 +33,11 @@ _DIGEST_BYTES = 2**26
 
 
 def fits_one_pass(graph: tfgnn.GraphTensor) -> bool:
-    """Whether full-batch training is the better choice."""
+    """Whether full-batch training is the better choice.
+
+    Args:
+      graph: Preprocessed.
+    """
     nodes, edges = (
         sum(int(s.total_size) for s in sets.values()) for sets in (graph.node_sets, graph.edge_sets)
     )
@@ -54,6 +58,7 @@ class Sampled(BatchedData):
 
     @functools.cached_property
     def index(self) -> GraphIndex:
+        """The preprocessed graph, arranged for sampling."""
         if any(IS_VIRTUAL in nodes.features for nodes in self.preprocessed.node_sets.values()):
             raise InputError("A virtual node reaches the whole graph, so it cannot be sampled.")
         return GraphIndex(
@@ -62,10 +67,12 @@ class Sampled(BatchedData):
 
     @functools.cached_property
     def plan(self) -> Plan:
+        """What the sampler draws at each hop."""
         return self.sampler.plan(self.index)
 
     @property
     def is_small(self) -> bool:
+        """Whether validation takes the whole graph in one pass."""
         return self.stored is None and fits_one_pass(self.preprocessed)
 
     def check_model(self, model: tf.keras.Model) -> None:
@@ -128,7 +135,12 @@ class SampledNodeData(Sampled, NodeData):
         return self.sampled_examples(rows, training)
 
     def sampled_examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
-        """Batches of seeds with their sampled surroundings, however small the graph."""
+        """Batches of seeds with their sampled surroundings, however small the graph.
+
+        Args:
+          rows: The seed nodes.
+          training: Whether each epoch shuffles and samples anew.
+        """
         index = self.index
         plan = self.plan
         labels, weights = map(tf.constant, self.labels_and_weights(training=training))
@@ -141,6 +153,7 @@ class SampledNodeData(Sampled, NodeData):
 
     @functools.cached_property
     def clusters(self) -> Clusters:
+        """The graph's parts, for the sampler "clusters"."""
         usual = -(-len(self.labels) * _PARTS_A_BATCH // self.sampler.batch_size)
         return Clusters(self.index, self.sampler.parts or usual)
 
@@ -160,7 +173,11 @@ class SampledNodeData(Sampled, NodeData):
         return self._batches(example, np.unique(clusters.part_of[rows]), size, training=True)
 
     def infer(self, model: tf.keras.Model) -> np.ndarray:
-        """What `model.predict` gives for the whole graph, in bounded memory for a `Stack`."""
+        """What `model.predict` gives for the whole graph, in bounded memory for a `Stack`.
+
+        Args:
+          model: Made for this data.
+        """
         if isinstance(model.backbone, models.Stack):
             return layer_by_layer(model, self.index)
         states = (

@@ -18,6 +18,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.errors import InputError
 from tfzoo.graphs.datasets import FullBatch, MiniBatches, Pipeline
+from tfzoo.graphs.foreign import as_graph, is_one_graph
 from tfzoo.tasks.keras import inputs, keras3
 from tfzoo.tasks.keras.calling import direct_by_spec
 from tfzoo.tasks.keras.full_batch import FullBatchStep
@@ -215,7 +216,7 @@ class GraphLoops(tf.keras.Model):
         It runs on one device, and without XLA.
 
         Args:
-          x: A GraphTensor; or a dataset, list or generator of graphs or of examples.
+          x: A graph as `as_graph` takes it; or a dataset, list or generator of graphs or examples.
           batch_size: Refused. Each graph or element of `x` is one batch.
           verbose: 1 is a progress bar, and 2 one line. Unlike in Keras, "auto" is silent.
           steps: Reads only the first so many batches.
@@ -228,7 +229,7 @@ class GraphLoops(tf.keras.Model):
           `[rows, ...]`, a row for each node, pair or graph that `x` asks for, less padding.
         """
         _refuse_loader(batch_size, max_queue_size, workers, use_multiprocessing)
-        batches: Iterable[Any] = [x] if isinstance(x, tfgnn.GraphTensor | tuple) else x
+        batches: Iterable[Any] = [x] if isinstance(x, tuple) or is_one_graph(x) else x
         is_dataset = isinstance(x, tf.data.Dataset)
         if is_dataset and steps is None and x.cardinality() == tf.data.INFINITE_CARDINALITY:
             raise InputError("An endless dataset needs a number of steps.")
@@ -305,7 +306,9 @@ class GraphLoops(tf.keras.Model):
           x: A graph, or an example.
         """
         predict = self._traced("predict", self._predict_here, direct_by_spec)
-        return np.asarray(predict(self.predict_input(x[0] if isinstance(x, tuple) else x)))
+        graph = x[0] if isinstance(x, tuple) else x
+        graph = as_graph(graph) if is_one_graph(graph) else graph
+        return np.asarray(predict(self.predict_input(graph)))
 
     def predict_input(self, graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
         """What happens to a graph before the traced part of `predict`."""

@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from xml.etree.ElementTree import ParseError
 
 import networkx as nx
@@ -26,7 +26,7 @@ from tfzoo.data.registry import adapt
 from tfzoo.data.splits import PARTS, random_split
 from tfzoo.errors import InputError, parameter_names
 
-Networks = nx.Graph | Sequence[nx.Graph]
+Networks: TypeAlias = nx.Graph | Sequence[nx.Graph]
 
 # networkx holds many times a file's bytes.
 MAX_FILE_BYTES = 256 * 2**20
@@ -58,7 +58,11 @@ _READERS: dict[str, Callable[[Path], nx.Graph]] = {
 
 
 def read_graph(path: str | os.PathLike[str]) -> nx.Graph:
-    """The graph in a GraphML, GML or GEXF file, by its suffix."""
+    """The graph in a GraphML, GML or GEXF file, by its suffix.
+
+    Args:
+      path: The file.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")

@@ -18,6 +18,9 @@ def read_hdf(path: Path) -> pd.DataFrame:
     """The one DataFrame of numbers, indexed by time, that pandas saved in its "fixed" format.
 
     pandas's own reader would unpickle the file's attributes, and so run any code in them.
+
+    Args:
+      path: The .h5 file.
     """
     try:
         with h5py.File(path, "r") as file:
@@ -46,7 +49,11 @@ def read_hdf(path: Path) -> pd.DataFrame:
 
 
 def read_adjacency(path: Path) -> pd.DataFrame:
-    """The "source", "target" and "weight" in a pickle of `[ids, positions, matrix]`, by id."""
+    """The "source", "target" and "weight" in a pickle of `[ids, positions, matrix]`, by id.
+
+    Args:
+      path: The .pkl file.
+    """
     try:
         ids, _, matrix = read_pickle(path)
         return matrix_edges(np.asarray(matrix, np.float32), _names(ids))
@@ -55,7 +62,12 @@ def read_adjacency(path: Path) -> pd.DataFrame:
 
 
 def matrix_edges(matrix: np.ndarray, ids: Sequence[str]) -> pd.DataFrame:
-    """An edge from `ids[i]` to `ids[j]` for each `matrix[i, j]` but the zeros."""
+    """An edge from `ids[i]` to `ids[j]` for each `matrix[i, j]` but the zeros.
+
+    Args:
+      matrix: `[sensors, sensors]`.
+      ids: The sensors' names.
+    """
     if matrix.shape != (len(ids), len(ids)):
         raise InputError(f"The adjacency of {len(ids)} sensors has the shape {matrix.shape}.")
     source, target = np.nonzero(matrix)

@@ -159,6 +159,10 @@ def gaussian_kernel(edges: pd.DataFrame, sigma: float | None = None) -> np.ndarr
 
     Their `sigma` is the distances' standard deviation. Where the table lists only neighbours,
     that would leave no edge, so it is at least the usual distance to the nearest sensor.
+
+    Args:
+      edges: With "source" and "weight".
+      sigma: The kernel's width.
     """
     distances = edges["weight"].to_numpy(np.float64)
     if sigma is None:

@@ -15,7 +15,12 @@ from tfzoo.graphs.transforms.record_features import as_columns
 
 
 def readable_schema(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
-    """What a model may read: each set's states, or else its features of fixed shape but for ids."""
+    """What a model may read: each set's states, or else its features of fixed shape but for ids.
+
+    Args:
+      stored: Of the records.
+      label: The feature to take out.
+    """
 
     def is_readable(key: str, feature: tfgnn.Feature) -> bool:
         sizes = [dimension.size for dimension in feature.shape.dim]
@@ -46,7 +51,13 @@ def readable_schema(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
 def with_seeds(
     inputs: tfgnn.GraphSchema, stored: tfgnn.GraphSchema, wanted: bool
 ) -> tfgnn.GraphSchema:
-    """A copy of `inputs` that also parses the stored readout of the seeds, if that is `wanted`."""
+    """A copy of `inputs` that also parses the stored readout of the seeds, if that is `wanted`.
+
+    Args:
+      inputs: What a model reads.
+      stored: The records' schema.
+      wanted: Whether rows are seeds.
+    """
     schema = copy.deepcopy(inputs)
     if wanted and SEED_EDGES in stored.edge_sets:
         schema.node_sets.get_or_create(graphs.READOUT)
@@ -57,7 +68,11 @@ def with_seeds(
 
 
 def encoding_steps(graph: tfgnn.GraphTensor) -> list[Mapping[str, Any]]:
-    """Makes states, fitted on this sample, for each set that has none."""
+    """Makes states, fitted on this sample, for each set that has none.
+
+    Args:
+      graph: Some training records, merged.
+    """
 
     kinds = {}
     for name in graphs.ordinary([*graph.node_sets, *graph.edge_sets]):

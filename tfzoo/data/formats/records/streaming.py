@@ -68,7 +68,12 @@ class Shards:
 def scan(
     parts: Sequence[Sequence[str]], read_labels: Callable[[tf.Tensor], tf.Tensor]
 ) -> tuple[Shards, np.ndarray, np.ndarray]:
-    """Reads each part's files once: what they hold, and each record's label and part's number."""
+    """Reads each part's files once: what they hold, and each record's label and part's number.
+
+    Args:
+      parts: The files of training, validation and test.
+      read_labels: From `[records]` bytes to their labels.
+    """
     files = [file for part in parts for file in part]
     file, times = collections.Counter(files).most_common(1)[0]
     if times > 1:
@@ -172,7 +177,14 @@ class StreamedData(BatchedData, LabelledData):
 
 
 def sample(shards: Shards, rows: np.ndarray, parse: Parser, most: int = 2000) -> tfgnn.GraphTensor:
-    """Evenly spaced ones of these records, of at most 32 MiB in all, merged."""
+    """Evenly spaced ones of these records, of at most 32 MiB in all, merged.
+
+    Args:
+      shards: The files.
+      rows: Record numbers.
+      parse: From bytes to graphs.
+      most: The limit of their count.
+    """
     most = min(most, max(2**25 * sum(shards.counts) // max(shards.bytes, 1), 1))
     chosen = np.sort(rows)[:: -(-len(rows) // most)]
     ((_, records),) = graphs.lean(shards.records(chosen).batch(len(chosen)))

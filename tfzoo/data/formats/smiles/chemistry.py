@@ -212,6 +212,10 @@ def scaffold_split(rows: np.ndarray, scaffolds: Sequence[str]) -> Split:
 
     The commonest scaffolds come first, and of equally common ones that which starts later. Each
     goes to the first part that has room, so the rarest are the test.
+
+    Args:
+      rows: The molecules' numbers.
+      scaffolds: One for each of `rows`.
     """
     groups: dict[str, list[int]] = {}
     for row, scaffold in zip(rows, scaffolds, strict=True):

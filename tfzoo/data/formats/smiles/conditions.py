@@ -97,7 +97,13 @@ def _follows_label(table: Table, column: str, labels: Labels) -> bool:
 def with_columns(
     graph: tfgnn.GraphTensor, table: Table, kinds: Mapping[str, str]
 ) -> tfgnn.GraphTensor:
-    """The merged molecules, with the raw values of these columns in their context."""
+    """The merged molecules, with the raw values of these columns in their context.
+
+    Args:
+      graph: A molecule for each row of `table`.
+      table: With all the columns of `kinds`.
+      kinds: As `choose` gives them.
+    """
     if not kinds:
         return graph
     return graphs.with_features(graph, context=SetLayout({}, dict(kinds)).features(table))
@@ -106,7 +112,13 @@ def with_columns(
 def encoding_step(
     graph: tfgnn.GraphTensor, kinds: Mapping[str, str], train: np.ndarray
 ) -> dict[str, Any]:
-    """The step that encodes the context of `with_columns`, fitted on the `train` molecules."""
+    """The step that encodes the context of `with_columns`, fitted on the `train` molecules.
+
+    Args:
+      graph: From `with_columns`.
+      kinds: As `choose` gives them.
+      train: Molecule numbers.
+    """
     seen = _as_nodes(graph, train)
     step = features.encoding_step(
         seen, graphs.NODES, SetLayout({}, dict(kinds)), None, FORMAT_VERSION
@@ -115,7 +127,13 @@ def encoding_step(
 
 
 def check_known(graph: tfgnn.GraphTensor, steps: Sequence[Mapping[str, Any]], name: str) -> None:
-    """Raises if a column of the table `name` holds hardly any value that `steps` were fitted on."""
+    """Raises if a column of the table `name` holds hardly any value that `steps` were fitted on.
+
+    Args:
+      graph: From `with_columns`.
+      steps: The model's transforms.
+      name: For the message.
+    """
     fitted = [step["step"] for step in steps if step["name"] == "encode_context"]
     rows = _as_nodes(graph, np.arange(graph.num_components))
     for column, share in features.known_shares(rows, graphs.NODES, fitted).items():

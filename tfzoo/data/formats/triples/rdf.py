@@ -15,7 +15,11 @@ class _Sink(list):
 
 
 def read_ntriples(path: Path) -> np.ndarray:
-    """`[triples, 3]` texts: IRIs without brackets; blank nodes and literals as in the format."""
+    """`[triples, 3]` texts: IRIs without brackets; blank nodes and literals as in the format.
+
+    Args:
+      path: A .nt or .nt.gz file.
+    """
     import rdflib
     from rdflib.plugins.parsers.ntriples import W3CNTriplesParser
 

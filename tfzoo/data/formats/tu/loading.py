@@ -118,7 +118,13 @@ def _steps(graph: tfgnn.GraphTensor, layouts: Mapping[str, Any], split: Split) -
 
 
 def predict_tu(spec: graphs.DataSpec, answer: Callable[..., Any], path: str | Path) -> pd.DataFrame:
-    """A row for each graph of the zip or folder `path`, from the export that `answer` asks."""
+    """A row for each graph of the zip or folder `path`, from the export that `answer` asks.
+
+    Args:
+      spec: The model's.
+      answer: Gives its named outputs for a raw graph.
+      path: A set in the TU format, which needs no graph labels.
+    """
     if "tu" not in spec.details:
         raise InputError("This model was not trained on a TU data set.")
     graph = tu_format.with_states(tu_format.read_tu(Path(path).expanduser()), spec.details["tu"])

@@ -98,6 +98,9 @@ def read_tu(path: Path) -> tfgnn.GraphTensor:
     """All graphs merged, with the "labels" and "attributes" that there are files for.
 
     An edge that is listed again counts once.
+
+    Args:
+      path: A zip or a folder.
     """
     if not path.exists():
         raise InputError(f"{path} does not exist.")

@@ -37,6 +37,7 @@ class ForecastData(BatchedData):
 
     @property
     def windowing(self) -> windows.Windowing:
+        """How readings become a model's inputs."""
         return windows.Windowing.of(self.spec)
 
     @functools.cached_property
@@ -44,7 +45,11 @@ class ForecastData(BatchedData):
         return tf.constant(self.labels)
 
     def targets(self, rows: Any) -> tf.Tensor:
-        """`[windows, horizon, sensors]`, NaN where missing or in another part."""
+        """`[windows, horizon, sensors]`, NaN where missing or in another part.
+
+        Args:
+          rows: Each window's first target time.
+        """
         rows = tf.cast(rows, tf.int32)
         times = rows[:, None] + tf.range(len(self.windowing.carry))
         ends = tf.gather(self.ends, tf.searchsorted(self.ends, rows, "right"))[:, None]
@@ -98,7 +103,12 @@ class ForecastData(BatchedData):
 
 
 def check_zone(spec: graphs.DataSpec, timeline: Timeline) -> None:
-    """Raises unless these times have a zone exactly if those of the model of `spec` had."""
+    """Raises unless these times have a zone exactly if those of the model of `spec` had.
+
+    Args:
+      spec: A model's.
+      timeline: Of the readings that it is given.
+    """
     is_zoned = timeline.zone is not None
     if spec.details["timeline"].get("zoned", is_zoned) == is_zoned:
         return

@@ -13,7 +13,13 @@ from tfzoo.graphs.temporal import windows
 def fit_windowing(
     seen: np.ndarray, options: ForecastOptions, timeline: Timeline
 ) -> windows.Windowing:
-    """From the `[times, sensors]` readings that training sees."""
+    """From the `[times, sensors]` readings that training sees.
+
+    Args:
+      seen: NaN where missing.
+      options: How to scale, and how far to forecast.
+      timeline: Of the readings.
+    """
     mean, scale = _standardisation(seen, by_sensor=options.scaling == "sensor")
     carry = [0.0] * options.horizon
     spread = [1.0] * options.horizon

@@ -93,7 +93,13 @@ class Series:
 
 
 def time_split(length: int, fractions: Sequence[float], needed: int) -> list[np.ndarray]:
-    """The times for training, validation and test, in order. Training gets `needed` or more."""
+    """The times for training, validation and test, in order. Training gets `needed` or more.
+
+    Args:
+      length: How many times there are.
+      fractions: The shares of validation and test.
+      needed: The length of one window.
+    """
     shares = np.asarray(fractions, float)
     if shares.shape != (2,) or not (shares[0] > 0 and shares[1] >= 0 and shares.sum() < 1):
         raise InputError(
