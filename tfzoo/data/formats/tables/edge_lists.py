@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfzoo.data.formats.tables.ends import ENDS, USUAL_NAMES, End
-from tfzoo.data.formats.tables.reading import RepeatedColumns, Source, Table, read_table
+from tfzoo.data.formats.tables.reading import HEADER_ADVICE, Source, Table, read_table
 from tfzoo.errors import InputError
 
 _NULL = ("", "\\N", "NULL", "NaN", "<NA>", "#N/A")
@@ -31,7 +31,9 @@ def read_edges(
     """
     try:
         table = read_table(source, name)
-    except RepeatedColumns:
+    except InputError as error:
+        if not str(error).endswith(HEADER_ADVICE):
+            raise
         table = _without_header(source)
         _check_no_matrix(table)
         below = dataclasses.replace(table, frame=table.frame.iloc[1:])

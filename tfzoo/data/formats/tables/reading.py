@@ -19,11 +19,8 @@ from tfzoo.errors import InputError, check_choice
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
 
+HEADER_ADVICE = "If its first line is data, put a header above it."
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-
-
-class RepeatedColumns(InputError):
-    """A text file's first line has a cell twice, so it may be no header."""
 
 
 def _key(name: object) -> str:
@@ -231,10 +228,8 @@ def read_table(
     names = [str(column).strip() for column in frame.columns]
     for column, count in collections.Counter(names).items():
         if count > 1:
-            message = f"{name} has {count} columns named {column!r}."
-            if not delimiter:
-                raise InputError(message)
-            raise RepeatedColumns(f"{message} If its first line is data, put a header above it.")
+            advice = f" {HEADER_ADVICE}" if delimiter else ""
+            raise InputError(f"{name} has {count} columns named {column!r}.{advice}")
     return Table(name, frame.set_axis(names, axis=1), delimiter)
 
 
