@@ -1,5 +1,6 @@
 """Tables that are easy to misread give the right data, or a message with the way out."""
 
+import dataclasses
 import gzip
 
 import networkx as nx
@@ -354,3 +355,33 @@ def test_a_model_that_reads_no_edge_features_refuses_them(name):
     data = load(edges=EDGES.assign(amount=np.linspace(0, 1, len(EDGES))), edge_features=True)
     with pytest.raises(InputError, match=r"does not read them.*gine"):
         tfzoo.create_model(name, data)
+
+
+def reviews():
+    words = np.random.default_rng(0).integers(300, size=(len(EDGES), 5))
+    text = [" ".join(f"w{word}" for word in row) for row in words]
+    return EDGES.assign(review=text, stars=np.linspace(0, 5, len(EDGES)))
+
+
+@pytest.mark.parametrize(("name", "label"), [("sage", "stars"), ("gine", "kind")])
+def test_text_on_edges_stays_sparse_and_gives_what_dense_states_give(name, label, tmp_path):
+    options = {"edges": reviews(), "label": label, "edge_features": True}
+    data = load(**options)
+    assert isinstance(graphs.states(data.preprocessed.edge_sets["edges"]), tf.SparseTensor)
+    model = tfzoo.create_model(name, data, units=4)
+    model.fit(data.train, epochs=1, verbose=0)
+    steps = [
+        step | {"sparse_edges": False} if "edge_set" in step and "encoders" in step else step
+        for step in data.spec.transforms
+    ]
+    dense = tfzoo.create_model(
+        name, dataclasses.replace(data.spec, transforms=tuple(steps)), units=4
+    )
+    dense.set_weights(model.get_weights())
+    expected = dense(data.graph)
+    assert_close(model(data.graph), expected, 1e-4)
+    tfzoo.export(model, tmp_path)
+    predicted = tfzoo.predict(tmp_path, nodes=NODES, edges=reviews()).iloc[:, -1]
+    assert_close(
+        predicted, (expected if label == "stars" else tf.nn.softmax(expected))[:, -1], 1e-4
+    )

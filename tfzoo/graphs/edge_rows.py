@@ -3,8 +3,7 @@
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import ops
-from tfzoo.graphs.features import has_states, states, with_features
+from tfzoo.graphs.features import has_states, size, with_features
 from tfzoo.graphs.names import READOUT
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import readout_nodes, with_readout, without_virtual
@@ -35,17 +34,29 @@ def edge_rows(graph: tfgnn.GraphTensor, edge_set: str, undirected: bool) -> tfgn
     if pairs is None:
         sets = ends(graph, edge_set)
         graph = with_readout(graph, {SOURCE: (sets[0], source), TARGET: (sets[1], target)})
-    if not has_states(edges) or EDGE_STATE in graph.node_sets[READOUT].features:
+    if not has_states(edges) or has_states(graph.node_sets[READOUT], EDGE_STATE):
         return graph
-    values = without_virtual(edges, ops.to_dense(states(edges)))
+    found = without_virtual(edges, tf.range(size(edges)))
     if pairs is not None:
         present = edge_keys(source, target)
-        found = _positions(edge_keys(*pairs), present)
+        places = _positions(edge_keys(*pairs), present)
         if undirected:
             turned = _positions(edge_keys(*pairs[::-1]), present)
-            found = tf.where(found < tf.size(present), found, turned)
-        values = tf.gather(tf.pad(values, [[0, 1], [0, 0]]), found)
-    return with_features(graph, {READOUT: {EDGE_STATE: values}})
+            places = tf.where(places < tf.size(present), places, turned)
+        found = tf.gather(tf.concat([found, [size(edges)]], axis=0), places)
+    features = {
+        name.replace(tfgnn.HIDDEN_STATE, EDGE_STATE): tf.gather(_with_blank_row(values), found)
+        for name, values in edges.features.items()
+        if name.partition(".")[0] == tfgnn.HIDDEN_STATE
+    }
+    return with_features(graph, {READOUT: features})
+
+
+def _with_blank_row(values: tfgnn.Field) -> tfgnn.Field:
+    if not isinstance(values, tf.RaggedTensor):
+        return tf.pad(values, [[0, 1], [0, 0]])
+    splits = tf.concat([values.row_splits, values.row_splits[-1:]], axis=0)
+    return tf.RaggedTensor.from_row_splits(values.values, splits, validate=False)
 
 
 def _positions(asked: tf.Tensor, present: tf.Tensor) -> tf.Tensor:

@@ -45,7 +45,7 @@ class PairDecoder(Layer):
         self,
         states: tuple[tf.Tensor, tf.Tensor],
         pairs: tuple[tf.Tensor, tf.Tensor],
-        features: tf.Tensor | None = None,
+        features: ops.States | None = None,
     ) -> tf.Tensor:
         """`[pairs, outputs]`, from the states of all sources and targets and each pair's rows."""
         (u, v), (source, target) = states, pairs
@@ -54,6 +54,8 @@ class PairDecoder(Layer):
             return (scores + tf.cast(self.bias, scores.dtype))[:, None]
         u, v = ops.gather(u, source), ops.gather(v, target)
         parts = [u * v, *((u + v, tf.abs(u - v)) if self.symmetric else (u, v))]
+        if isinstance(features, tf.SparseTensor):
+            return self._with_sparse(tf.concat(parts, axis=1), ops.cast(features, u.dtype))
         own = [] if features is None else [tf.cast(features, u.dtype)]
         return self.mlp(tf.concat(parts + own, axis=1))
 
@@ -66,6 +68,15 @@ class PairDecoder(Layer):
         pair = tf.range(sources * targets)
         scores = self((u, v), (pair // targets, pair % targets))
         return tf.reshape(tf.cast(scores, tf.float32), [sources, targets])
+
+    def _with_sparse(self, x: tf.Tensor, features: tf.SparseTensor) -> tf.Tensor:
+        """The MLP on `[x, features]`, without making the features dense."""
+        (first,) = self.mlp.hidden
+        if not first.built:
+            first(tf.zeros([0, x.shape[1] + features.shape[1]], x.dtype))
+        own, others = tf.split(first.kernel, [x.shape[1], features.shape[1]])
+        hidden = ops.linear(x, own) + ops.linear(features, others) + tf.cast(first.bias, x.dtype)
+        return self.mlp.last(self.mlp.activation(hidden))
 
     def _projected(self, u: tf.Tensor) -> tf.Tensor:
         if self.kind == "dot":

@@ -76,6 +76,7 @@ class Sampled(BatchedData):
         return self.stored is None and fits_one_pass(self.preprocessed)
 
     def check_model(self, model: tf.keras.Model) -> None:
+        super().check_model(model)
         hops = getattr(model.backbone, "hops", None)
         if hops is None:
             raise InputError(

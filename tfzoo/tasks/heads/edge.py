@@ -36,7 +36,8 @@ class EdgeHead(PairHead):
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tf.Tensor:
         graph = edge_rows(graph, self.relation.edge_set, self.relation.undirected)
-        features = graph.node_sets[graphs.READOUT].features.get(EDGE_STATE)
+        rows = graph.node_sets[graphs.READOUT]
+        features = graphs.states(rows, EDGE_STATE) if graphs.has_states(rows, EDGE_STATE) else None
         return self.decoder(self.states(graph), asked_pairs(graph), features)
 
     def real_rows(self, graph: tfgnn.GraphTensor) -> tf.Tensor | None:
