@@ -1,5 +1,7 @@
 """`ColumnKind`: what a column is taken for, and how it reaches a model."""
 
+import dataclasses
+import functools
 import re
 from typing import Any, ClassVar
 
@@ -32,7 +34,6 @@ class Column:
       is_nested: Whether they are lists or arrays. Then `text` is empty.
       distinct: How many different cells there are.
       rows: Positions in the table, in the shuffled order that `text` has.
-      text: A sample of up to 2,000 cells that are not missing.
       values: `text` as numbers, with NaN for the others.
       is_numeric: Whether the sample is numbers, but for a few mistakes.
       is_code: Whether its type, its name or leading zeros say that it holds names, not amounts.
@@ -45,28 +46,46 @@ class Column:
     def __init__(self, table: Table, name: str, format_version: int) -> None:
         self.name = name
         self.format_version = format_version
+        self._table = table
         self.cells = cells = table.frame[name].dropna()
         self.is_nested = len(cells) > 0 and isinstance(cells.iloc[0], _SEQUENCES)
         self.distinct = len(cells) if self.is_nested else cells.nunique()
         self.is_few = self.distinct <= max(min(len(cells) // 5, 1000), 2)
         self.rows = np.random.default_rng(0).permutation(len(table))[: 10 * _SAMPLE]
-        sample = table.frame[name].iloc[self.rows[: 0 if self.is_nested else None]].to_frame()
-        text = Table(table.name, sample, table.delimiter).text(name)
-        is_word = (text == "\\N") & (format_version == 1)
-        self.text = text = text[~text.str.lower().isin(numerals.MISSING) | is_word][:_SAMPLE]
-        self.is_declared = isinstance(cells.dtype, pd.CategoricalDtype) or not len(text)
         self.is_named_id = bool(re.search(_ID_NAME, name))
+        self.is_declared = False
+        self.is_code = False
+        self.is_numeric = True
+        # Wide tables are mostly typed numbers, which need no look at their text.
+        if len(cells) and cells.dtype.kind in "iuf" and not self.is_named_id:
+            values = table.try_numbers(name)[0][self.rows]
+            self.values = values[~np.isnan(values)][:_SAMPLE]
+        else:
+            self._read_text()
+        is_step = np.diff(self.values - self.rows[: len(self.values)]) == 0
+        self.counts_rows = self.is_numeric and self.distinct == len(table) > 4 and is_step.all()
+
+    @functools.cached_property
+    def text(self) -> pd.Series:
+        """A sample of up to 2,000 cells that are not missing."""
+        cells = self._table.frame[self.name].iloc[self.rows[: 0 if self.is_nested else None]]
+        text = dataclasses.replace(self._table, frame=cells.to_frame()).text(self.name)
+        is_word = (text == "\\N") & (self.format_version == 1)
+        return text[~text.str.lower().isin(numerals.MISSING) | is_word][:_SAMPLE]
+
+    def _read_text(self) -> None:
+        text = self.text
+        self.is_declared = isinstance(self.cells.dtype, pd.CategoricalDtype) or not len(text)
         is_named = self.is_named_id and not text.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any()
         self.is_code = bool(self.is_declared or is_named)
-        sample = text[: 0 if self.is_code else None].to_frame()
-        self.values, is_other = Table(table.name, sample, table.delimiter).try_numbers(name)
-        is_other = is_other | (sample[name] == "\\N").to_numpy()
+        cells = text[: 0 if self.is_code else None]
+        sample = dataclasses.replace(self._table, frame=cells.to_frame())
+        self.values, is_other = sample.try_numbers(self.name)
+        is_other = is_other | (cells == "\\N").to_numpy()
         # A few stray cells among numbers are mistakes, which `raw_values` names.
         strays = max(0.1 * len(text), is_other.any() and text.nunique() > 3)
         self.is_numeric = not self.is_code and is_other.sum() <= strays
         self.is_code |= bool(self.is_numeric and text.str.fullmatch(r"0\d+").any())
-        is_step = np.diff(self.values - self.rows[: len(self.values)]) == 0
-        self.counts_rows = self.is_numeric and self.distinct == len(table) > 4 and is_step.all()
 
 
 class ColumnKind(columns.Encoder):
@@ -197,6 +216,8 @@ class Number(ColumnKind, columns.Standardized):
         return column.is_numeric and not column.is_code and not column.counts_rows
 
     def raw_values(self, table: Table, column: str) -> tf.Tensor:
+        if table.frame[column].dtype.kind in "iufb":
+            return tf.constant(table.numbers(column))
         return tf.constant(with_truth_as_numbers(table, [column]).numbers(column))
 
 
