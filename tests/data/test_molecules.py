@@ -8,7 +8,7 @@ from tensorflow_datasets.datasets.ogbg_molpcba import ogbg_molpcba_dataset_build
 
 import tfzoo
 from tests.layers.cases import states
-from tests.support import assert_close
+from tests.support import ROOT, assert_close, launch
 from tfzoo.data.formats.smiles.chemistry import from_smiles, scaffold_split
 from tfzoo.data.formats.smiles.loading import from_smiles_table
 
@@ -163,3 +163,23 @@ def test_a_condition_is_read_and_another_measurement_is_named(tmp_path):
     for unfit in (rows[["smiles"]], rows.assign(solvent="water")):
         with pytest.raises(tfzoo.InputError, match="solvent"):
             tfzoo.predict(export, smiles=unfit)
+
+
+def test_a_model_of_the_first_features_is_fine_tuned_on_those():
+    model, data = tfzoo.serving.transfer(
+        ROOT / "saved_models/gine_esol", from_smiles_table(table())
+    )
+    assert data.spec.details["smiles"]["format_version"] == 1
+    assert model.predict(from_smiles("CCO")).shape == (1, 1)
+
+
+def test_the_launcher_takes_weights_masks_and_a_marker(tmp_path, capsys):
+    rows = table(active=[1, 0, 0, 0, -1] * 8, train_mask=np.arange(40) < 30)
+    rows["size"] += 1
+    rows.to_csv(tmp_path / "m.csv", index=False)
+    flags = "--label=active", "--unlabelled=-1", "--class_weight=1=4", "--sample_weight=size"
+    run = f"--workdir={tmp_path}/run", "--config.train.epochs=1"
+    launch("train", f"--smiles={tmp_path}/m.csv", *flags, *run)
+    said = capsys.readouterr().out
+    for line in ("split: train_mask", "sample weight: size", "training: 0 1, 1 4.", "19 / 5 / 8"):
+        assert line in said

@@ -35,6 +35,9 @@ def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
     old = graphs.DataSpec.from_json(stored.read_manifest(path)["model"]["spec"])
     if old.task != data.spec.task:
         raise InputError(f"{path} is for a {old.task} task, and this is a {data.spec.task} task.")
+    if "smiles" in old.details and "smiles" in data.spec.details:
+        spec = dataclasses.replace(old, target=data.spec.target, credit=data.spec.credit)
+        return dataclasses.replace(data, spec=spec)
     if "tables" not in old.details:
         return data
     details: graphs.Details = {**data.spec.details, "tables": old.details["tables"]}
