@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs, layers, tasks
+from tfzoo import graphs, layers, models, tasks
 from tfzoo._discovery import resolve
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
@@ -123,6 +123,7 @@ class Data(abc.ABC):
             conv = model.entry.conv(model.options)
             # Nothing tells what a user's own backbone reads.
             is_ours = type(model.backbone).__module__.startswith("tfzoo.models.")
+            is_ours &= not isinstance(model.backbone, models.Custom)
             if is_ours and not (conv and conv.edge_features):
                 readers = [name for name, entry in layers.CONVS.items() if entry.edge_features]
                 raise InputError(

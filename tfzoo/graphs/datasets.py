@@ -7,6 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+import tensorflow_gnn as tfgnn
+from tensorflow.python.data.util import structure
+
+from tfzoo.graphs.names import READOUT
 
 # Batches in the making at once. Each may hold hundreds of MB.
 AHEAD = 2
@@ -47,6 +51,9 @@ class Pipeline(tf.data.Dataset):
 class FullBatch(Pipeline):
     """The dataset of one example. `fit` derives its structure only once.
 
+    Its spec leaves the number of rows open. Keras fails on two datasets whose graphs' specs
+    differ, as those of validation and test otherwise would.
+
     Args:
       example: `(graph, labels, weights)`.
       within: Cuts it down to what lies within so many hops of the rows to predict.
@@ -55,11 +62,28 @@ class FullBatch(Pipeline):
     def __init__(self, example: tuple, within: Callable[[int], tuple] | None = None) -> None:
         self.example = tf.nest.map_structure(tf.convert_to_tensor, example, expand_composites=True)
         self.within = within
-        super().__init__(tf.data.Dataset.from_tensors(self.example))
+        spec = _any_rows(self.example)
+        flat = tf.data.Dataset.from_tensors(tuple(structure.to_tensor_list(spec, self.example)))
+        variant = tf.data.experimental.to_variant(flat)
+        super().__init__(tf.data.experimental.from_variant(variant, spec))
+
+    def with_known_sizes(self) -> Pipeline:
+        """The same example with all sizes in its spec, which makes a faster trace."""
+        return Pipeline(tf.data.Dataset.from_tensors(self.example))
 
     def map_examples(self, function: Callable[..., tuple]) -> "FullBatch":
         within = self.within
         return FullBatch(function(*self.example), within and (lambda hops: function(*within(hops))))
+
+
+def _any_rows(example: tuple) -> tuple:
+    graph, *per_row = example
+    nodes = dict(graph.spec.node_sets_spec)
+    edges = dict(graph.spec.edge_sets_spec)
+    nodes.update({k: v.relax(num_nodes=True) for k, v in nodes.items() if k.startswith(READOUT)})
+    edges.update({k: v.relax(num_edges=True) for k, v in edges.items() if k.startswith(READOUT)})
+    spec = tfgnn.GraphTensorSpec.from_piece_specs(graph.spec.context_spec, nodes, edges)
+    return spec, *(tf.TensorSpec([None, *part.shape[1:]], part.dtype) for part in per_row)
 
 
 class MiniBatches(Pipeline):

@@ -25,6 +25,7 @@ from tfzoo.layers.conv.sage import SAGEConv
 from tfzoo.layers.conv.spectral import SpectralConv
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.layers.dense import MLP, Linear, get_activation
+from tfzoo.layers.functional import SeedStates, graph_input
 from tfzoo.layers.heterogeneous.han import HANConv
 from tfzoo.layers.heterogeneous.hetero_conv import HeteroConv
 from tfzoo.layers.heterogeneous.relational_conv import RelationalConv

@@ -13,7 +13,6 @@ from tensorflow.core.protobuf.struct_pb2 import StructuredValue
 
 from tfzoo.graphs import DataSpec
 
-_TYPE_SPEC = "tfzoo.type_spec"
 _DATA_SPEC = "tfzoo.data_spec"
 
 
@@ -35,10 +34,18 @@ class Layer(tf.keras.layers.Layer):
         return layer
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 2 and is_graph(args[0]) and self._takes_states():
+            # Keras cannot name the arguments of a decorated `call`, and would save no such input.
+            kwargs["states"] = args[1]
+            args = args[:1]
         result = super().__call__(*args, **kwargs)
         if args and not isinstance(self._build_input_shape, str) and is_graph(args[0]):
             self._remember_call(args, kwargs)
         return result
+
+    @tf.autograph.experimental.do_not_convert
+    def _takes_states(self) -> bool:
+        return list(inspect.signature(self.call).parameters)[1:2] == ["states"]
 
     @tf.autograph.experimental.do_not_convert
     def _remember_call(self, args: tuple, kwargs: dict[str, Any]) -> None:
@@ -108,8 +115,6 @@ def serialized(value: Any) -> Any:
         return value.item()
     if isinstance(value, DataSpec):
         return {_DATA_SPEC: value.to_json()}
-    if isinstance(value, tf.TypeSpec):
-        return {_TYPE_SPEC: encoded(value)}
     is_plain = value is None or isinstance(value, str | int | float)
     return value if is_plain else serialized(tf.keras.saving.serialize_keras_object(value))
 
@@ -119,15 +124,7 @@ def deserialized(value: Any) -> Any:
     if isinstance(value, Mapping) and _DATA_SPEC in value:
         return DataSpec.from_json(value[_DATA_SPEC])
     if isinstance(value, Mapping) and "class_name" in value:
-        return tf.keras.saving.deserialize_keras_object(_with_specs(value))
+        return tf.keras.saving.deserialize_keras_object(value)
     if isinstance(value, Mapping):
         return {key: deserialized(item) for key, item in value.items()}
     return [deserialized(item) for item in value] if isinstance(value, list) else value
-
-
-def _with_specs(config: Any) -> Any:
-    if isinstance(config, Mapping) and _TYPE_SPEC in config:
-        return decoded(config[_TYPE_SPEC])
-    if isinstance(config, Mapping):
-        return {key: _with_specs(item) for key, item in config.items()}
-    return [_with_specs(item) for item in config] if isinstance(config, list) else config

@@ -1,6 +1,7 @@
 """Backbones: Keras layers from GraphTensor to GraphTensor that know no data set and no task."""
 
 from tfzoo._discovery import import_submodules
+from tfzoo.models.custom import Custom
 from tfzoo.models.diffpool import DiffPoolNetwork
 from tfzoo.models.gin import GIN
 from tfzoo.models.registry import PRESETS, ModelEntry, entries

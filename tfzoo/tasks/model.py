@@ -15,25 +15,41 @@ from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.graphs.datasets import FullBatch
 from tfzoo.graphs.names import IS_PREPROCESSED
 from tfzoo.layers.base import deserialized, serialized
+from tfzoo.models import custom
 from tfzoo.tasks.keras import adapters, inputs, keras3
 from tfzoo.tasks.keras.adapters import spread
 from tfzoo.tasks.keras.loops import GraphLoops, local_value
 from tfzoo.tasks.metrics import WeightedMean
 from tfzoo.tasks.registry import TASKS
 
+_CUSTOM = "custom"
 _TRAINING_DEFAULTS = {"learning_rate": 1e-3, "weight_decay": 0.0}
 
 
-def create_model(name: str, data: Any, **options: Any) -> "GraphModel":
+def create_model(name: str | tf.keras.layers.Layer, data: Any, **options: Any) -> "GraphModel":
     """A built and compiled Keras model, with the head, loss and metrics of the data's task.
 
     Args:
-      name: A model of `tfzoo list`.
+      name: A model of `tfzoo list`, or a Keras layer or model of your own from GraphTensor to
+        GraphTensor. That takes the options `hops` and `sparse`: see `models.Custom`.
       data: From `load_dataset` or the like, or just its `DataSpec`.
       **options: Of the backbone (`units`, `depth`, `dropout`, ...), its convolution or the head;
         `learning_rate`, for Adam; and `weight_decay`, an L2 penalty on all matrices or a mapping
         from patterns of `named_weights()` to penalties.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> tfzoo.create_model("gcn", data, units=8).predict(data.graph).shape
+      (34, 2)
     """
+    if not isinstance(name, str):
+        keras3.refuse(name)
+        if not isinstance(name, tf.keras.layers.Layer):
+            raise InputError(
+                f"create_model takes a name or a Keras layer, such as `MyLayer()`, not {name}."
+            )
+        options["layer"] = name
+        name = _CUSTOM
     spec = getattr(data, "spec", data)
     if not isinstance(spec, graphs.DataSpec):
         raise InputError(f"create_model needs data with labels, not a {type(data).__name__}.")
@@ -59,6 +75,8 @@ def model_hops(name: str, task: str = "node", **options: Any) -> int | None:
       (3, 1)
     """
     record = choose("task", task, TASKS)
+    if name == _CUSTOM:
+        return options.get("hops")
     if name == "auto":
         options = {**record.default_model, **options}
         name = options.pop("name")
@@ -75,7 +93,11 @@ def model_hops(name: str, task: str = "node", **options: Any) -> int | None:
 
 @contextlib.contextmanager
 def precision(policy: str) -> Iterator[None]:
-    """Models made meanwhile take this Keras policy, such as "mixed_float16"."""
+    """Models made meanwhile take this Keras policy.
+
+    Args:
+      policy: Such as "mixed_float16".
+    """
     before = tf.keras.mixed_precision.global_policy()
     tf.keras.mixed_precision.set_global_policy(policy)
     try:
@@ -86,11 +108,24 @@ def precision(policy: str) -> Iterator[None]:
 
 @tf.keras.saving.register_keras_serializable("tfzoo")
 class GraphModel(GraphLoops):
-    """GraphTensor in, one float32 row for each thing to predict out: logits, or values."""
+    """GraphTensor in, one float32 row for each thing to predict out: logits, or values.
+
+    `create_model` makes one.
+
+    Args:
+      model: The name of its backbone.
+      spec: Of the data.
+      options: Those of `create_model`.
+
+    Attributes:
+      backbone: A layer from GraphTensor to GraphTensor.
+      head: Turns the backbone's graph into rows, and has the `objective`.
+    """
 
     def __init__(self, model: str, spec: graphs.DataSpec, options: Mapping[str, Any]) -> None:
         super().__init__(name=model)
-        entry = choose("model", model, models.entries())
+        is_custom = model == _CUSTOM and "layer" in options
+        entry = custom.ENTRY if is_custom else choose("model", model, models.entries())
         head = choose("task", spec.task, TASKS).head
         if entry.tasks is not None and spec.task not in entry.tasks:
             served = " and ".join(sorted(entry.tasks))
@@ -278,7 +313,8 @@ class GraphModel(GraphLoops):
         graph = self.head.training_input(graph, labels, weights) if training else graph
         outputs = self(graph, training=training)
         weights = tf.ones(tf.shape(outputs)[:1]) if weights is None else weights
-        weights, is_real = tf.cast(weights, tf.float32), self.head.real_rows(graph)
+        weights = tf.cast(weights, tf.float32)
+        is_real = self.head.real_rows(graph)
         if is_real is not None:
             weights *= ops.segment.broadcastable(tf.cast(is_real, tf.float32), weights)
 
@@ -302,8 +338,17 @@ class GraphModel(GraphLoops):
 
     def plain_copy(self) -> "GraphModel":
         """The same model in float32 on one device, however it was trained."""
+        options = dict(self.options)
         with precision("float32"):
-            plain = GraphModel(self.name, self.spec, self.options)
+            if isinstance(self.backbone, models.Custom):
+                layer = self.backbone.layer
+                parts = (layer, *layer.submodules)
+                is_mixed = any("16" in str(getattr(part, "compute_dtype", "")) for part in parts)
+                # A layer that is plain already is shared, so it needs no config.
+                options["layer"] = (
+                    custom.copy_of(layer) if is_mixed or self._has_strategy else layer
+                )
+            plain = GraphModel(self.name, self.spec, options)
         weights = self.named_weights()
         for name, weight in plain.named_weights().items():
             weight.assign(local_value(weights[name]))
@@ -318,16 +363,22 @@ class GraphModel(GraphLoops):
     def predict_step(self, data: Any) -> tf.Tensor:
         graph = data[0] if isinstance(data, tuple) else data
         with ops.forward_only():
-            outputs, is_real = self(graph, training=False), self.head.real_rows(graph)
+            outputs = self(graph, training=False)
+            is_real = self.head.real_rows(graph)
         return outputs if is_real is None else tf.boolean_mask(outputs, is_real)
 
     def get_config(self) -> dict[str, Any]:
-        options = serialized(self.options)
+        options = serialized({key: value for key, value in self.options.items() if key != "layer"})
+        if isinstance(self.backbone, models.Custom):
+            options.update(layer=custom.layer_config(self.backbone.layer), hops=self.backbone.hops)
         return {"model": self.name, "spec": self.spec.to_json(), "options": options}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> "GraphModel":
-        options = deserialized(config["options"])
+        options = {
+            key: custom.layer_from_config(value) if key == "layer" else deserialized(value)
+            for key, value in config["options"].items()
+        }
         return cls(config["model"], graphs.DataSpec.from_json(config["spec"]), options)
 
     def get_build_config(self) -> None:

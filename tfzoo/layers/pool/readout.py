@@ -21,6 +21,8 @@ class Readout(Layer):
     Attention is `sum_i softmax_i(x_i . a) x_i` over each graph's nodes (Li et al. 2016, "Gated
     graph sequence neural networks", with a softmax for the gate).
 
+    `layer(graph, states)` pools these `[nodes, width]` states in place of the graph's own.
+
     Args:
       mode: "sum", "mean", "max" or "attention". Several, as in "mean+max", are concatenated.
     """
@@ -37,13 +39,14 @@ class Readout(Layer):
     def call(
         self,
         graph: tfgnn.GraphTensor,
+        states: tf.Tensor | None = None,
         *,
         node_set_name: str = graphs.NODES,
         training: bool | None = None,
     ) -> tf.Tensor:
         tfgnn.check_scalar_graph_tensor(graph, "Readout")
         nodes = choose("node set", node_set_name, graph.node_sets)
-        return self.apply(graphs.states(nodes), nodes)
+        return self.apply(graphs.states(nodes) if states is None else states, nodes)
 
     def apply(self, x: ops.States, nodes: tfgnn.NodeSet) -> tf.Tensor:
         """The result for other states of these nodes."""

@@ -10,7 +10,8 @@ import tensorflow_gnn as tfgnn
 
 def direct(function: tf.types.experimental.ConcreteFunction) -> Callable[..., Any]:
     """`function` on flat tensors that are known to fit it. No gradient tape sees the call."""
-    call, captured = function.inference_fn.call_flat, function.captured_inputs
+    call = function.inference_fn.call_flat
+    captured = function.captured_inputs
     # Reading `function` here also keeps it registered with the runtime.
     return lambda *tensors: tf.nest.pack_sequence_as(
         function.structured_outputs, call(*tensors, *captured)

@@ -420,15 +420,16 @@ class GraphLoops(tf.keras.Model):
         if not batches:
             raise InputError("The dataset is empty.")
         epoch = steps if steps is not None or batches < 0 else -(-batches // self._replicas)
+        source = dataset.with_known_sizes() if isinstance(dataset, FullBatch) else dataset
         if self._replicas > 1:
             missing = -batches % self._replicas if batches > 0 else 0
-            share = functools.partial(inputs.share, dataset, batches, missing)
+            share = functools.partial(inputs.share, source, batches, missing)
             shared = self.distribute_strategy.distribute_datasets_from_function(share)
             return _Feed(dataset, shared, epoch, repeats=True)
         is_counted = dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY and batches > 0
         if is_counted or (batches > 0 and steps != -1 and (steps or isinstance(dataset, Pipeline))):
             reads_ahead = type(dataset) is Pipeline
-            repeated = dataset.repeat().prefetch(1) if reads_ahead else dataset.repeat()
+            repeated = source.repeat().prefetch(1) if reads_ahead else source.repeat()
             return _Feed(dataset, repeated, epoch, repeats=True)
         return _Feed(dataset, dataset, epoch)
 
