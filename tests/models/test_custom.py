@@ -157,11 +157,21 @@ def test_a_functional_model_trains_under_keras_itself(file, tmp_path):
     assert_close(K.models.load_model(tmp_path / file)(data.graph), logits)
 
 
+class Scaled(layers.GCNConv):
+    def build(self, input_shape):
+        self.scale = self.add_weight("scale", [])
+
+    def finish(self, x):
+        return self.scale * super().finish(x)
+
+
 def test_layers_that_make_their_parts_on_first_use_reload(tmp_path):
     graph = node_problem().graph
     inputs = layers.graph_input(graph)
     x = layers.HeteroConv("sage", 4)(tfzoo.models.Stack("gin", units=4, norm="batch")(inputs))
-    model = K.Model(inputs, layers.Readout("attention")(x, layers.HANConv(4, "nodes")(x)))
+    model = K.Model(
+        inputs, layers.Readout("attention")(x, Scaled(2)(x, layers.HANConv(4, "nodes")(x)))
+    )
     model.save(tmp_path, save_traces=False)
     assert_close(K.models.load_model(tmp_path, compile=False)(graph), model(graph))
 

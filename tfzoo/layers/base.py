@@ -2,8 +2,9 @@
 
 import base64
 import contextlib
+import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,8 @@ class Layer(tf.keras.layers.Layer):
         super().__init_subclass__(**kwargs)
         package = "tfzoo" if cls.__module__.startswith("tfzoo.") else "Custom"
         tf.keras.saving.register_keras_serializable(package)(cls)
+        if package == "Custom" and "build" in vars(cls):
+            cls.build = _with_first_call(cls.build)  # type: ignore[method-assign]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
@@ -62,6 +65,12 @@ class Layer(tf.keras.layers.Layer):
             call = tf.function(lambda *a, **k: self(*a, **k), autograph=False)
             call.get_concrete_function(*args, **kwargs)
 
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        if isinstance(config["input_shape"], str):
+            self.build(config["input_shape"])
+        else:
+            super().build_from_config(config)
+
     def get_config(self) -> dict[str, Any]:
         arguments = serialized(self._arguments)
         accepted = inspect.signature(type(self).__init__).parameters.values()
@@ -79,6 +88,19 @@ class Layer(tf.keras.layers.Layer):
         """For weights made on first use: Keras's `build` sees no feature widths in a graph."""
         with tf.init_scope(), tf.name_scope(self.name):
             yield
+
+
+def _with_first_call(build: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+    """A subclass's own `build`, followed by `Layer.build` if Keras is loading the layer."""
+
+    @functools.wraps(build)
+    def both(layer: Layer, input_shape: Any) -> None:
+        is_loading = isinstance(input_shape, str)
+        build(layer, tf.TensorShape([]) if is_loading else input_shape)
+        if is_loading:
+            Layer.build(layer, input_shape)
+
+    return both
 
 
 def is_graph(value: Any) -> bool:
