@@ -13,7 +13,7 @@ from tfzoo import training
 from tfzoo.tasks import model_hops
 
 FOR_NODES = [name for name, entry in tfzoo.models.entries().items() if entry.tasks is None]
-NOT_LOCAL = ["appnp", "cheb", "diffusion", "han", "spectral"]
+NOT_LOCAL = ["appnp", "cheb", "diffusion", "dmpnn", "gps", "han", "spectral"]
 
 
 @functools.cache

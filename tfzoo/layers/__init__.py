@@ -23,6 +23,7 @@ from tfzoo.layers.conv.pna import PNAConv
 from tfzoo.layers.conv.rgcn import RGCNConv
 from tfzoo.layers.conv.sage import SAGEConv
 from tfzoo.layers.conv.spectral import SpectralConv
+from tfzoo.layers.conv.transformer import TransformerConv
 from tfzoo.layers.decoders import PairDecoder
 from tfzoo.layers.dense import MLP, Linear, get_activation
 from tfzoo.layers.functional import SeedStates, graph_input

@@ -15,5 +15,13 @@ PRESETS["pna"] = ModelEntry(Stack, {"conv": "pna", **_RESIDUAL})
 
 # Each layer has its own residuals, norms and activation.
 PRESETS["gps"] = ModelEntry(
-    Stack, {"conv": "gps", "heads": 4, "pre_layers": 1, "activation": "linear", "norm": None}
+    Stack,
+    {
+        "conv": "gps",
+        "heads": 4,
+        "random_walk_steps": 8,
+        "pre_layers": 1,
+        "activation": "linear",
+        "norm": None,
+    },
 )

@@ -62,6 +62,9 @@ class Stack(layers.Layer):
       feature_dropout: The share of input columns that a training step hides from all nodes.
       edge_dropout: The share of edges that a training step leaves out (Rong et al. 2020).
       input_norm: Scales each node's features to an "l1" or "l2" norm of one.
+      random_walk_steps: Appends a positional encoding to the input: each node's chance of being
+        back after 1, 2, ... so many steps (Dwivedi et al. 2022). It is computed in each call. The
+        data option `augment="random_walk"` computes it once, and also serves XLA and samplers.
       norm: "batch" or "layer".
       pre_layers: Dense layers before the convolutions.
       post_layers: Dense layers after them.
@@ -90,6 +93,7 @@ class Stack(layers.Layer):
         feature_dropout: float = 0.0,
         edge_dropout: float = 0.0,
         input_norm: str | None = None,
+        random_walk_steps: int = 0,
         norm: str | None = None,
         pre_layers: int = 0,
         post_layers: int = 0,
@@ -102,6 +106,7 @@ class Stack(layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(0, depth=depth, pre_layers=pre_layers, post_layers=post_layers)
+        check_at_least(0, random_walk_steps=random_walk_steps)
         check_at_least(1, units=units)
         check_rate(dropout=dropout, input_dropout=input_dropout, initial_share=initial_share)
         check_rate(feature_dropout=feature_dropout, edge_dropout=edge_dropout)
@@ -111,10 +116,11 @@ class Stack(layers.Layer):
         self.activation, self.skip = layers.get_activation(activation), skip
         self.feature_dropout, self.edge_dropout = feature_dropout, edge_dropout
         self.initial_share = initial_share
-        self.hops = entry.hops(depth, conv_options)
+        self.random_walk_steps = random_walk_steps
+        self.hops = None if random_walk_steps else entry.hops(depth, conv_options)
         self._prunes, self._is_equivariant = entry.prunes, entry.equivariant
 
-        is_plain = not (post_layers or skip or jump or entry.layer.reads_initial_states)
+        is_plain = entry.layer.gives_final_result and not (post_layers or skip or jump)
         ends_on_conv = bool(output_units and depth and is_plain)
         options = {**(conv_options or {}), "dtype": policy}
         self.pre = [layers.Linear(units, dtype=policy) for _ in range(pre_layers)]
@@ -152,6 +158,8 @@ class Stack(layers.Layer):
     def walk(self, graph: tfgnn.GraphTensor, training: bool = False) -> Iterator[Carried]:
         """What each of the `stages` gives for this graph."""
         node_set, edge_set = graphs.only_sets(graph, "This model")
+        if self.random_walk_steps:
+            graph = self._with_positional_encoding(graph)
         nodes, stages = graph.node_sets[node_set], self.stages()
         convs = [stage.conv for stage in stages if stage.conv]
         inputs = convs[0].read(graph, edge_set) if convs else None
@@ -167,6 +175,14 @@ class Stack(layers.Layer):
         for stage in stages:
             carried = stage.run(carried, context)
             yield carried
+
+    def _with_positional_encoding(self, graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
+        if ops.in_xla():
+            raise InputError(
+                "XLA cannot compute the random-walk encoding. Set random_walk_steps=0, and give "
+                'the data augment="random_walk".'
+            )
+        return graphs.apply_steps(graph, [{"name": "random_walk", "steps": self.random_walk_steps}])
 
     def hops_read(self, training: bool) -> int | None:
         """How far from a node its result looks; None if the rest of the graph matters too."""

@@ -3,7 +3,7 @@
 from tfzoo.ops import grouping, segment
 from tfzoo.ops.adjacency import Adjacency, in_range
 from tfzoo.ops.aggregation import aggregate
-from tfzoo.ops.attention import attend, attention_weights, masked_softmax
+from tfzoo.ops.attention import attend, attention_weights, head_dots, masked_softmax, weighted_heads
 from tfzoo.ops.batch_norm import batch_norm
 from tfzoo.ops.composition import compose
 from tfzoo.ops.dense import (

@@ -1,4 +1,4 @@
-"""Additive attention, as in GAT, with no edges x width tensor in either pass."""
+"""Attention along edges, with no edges x width tensor in either pass."""
 
 import numpy as np
 import tensorflow as tf
@@ -6,7 +6,7 @@ import tensorflow as tf
 from tfzoo.ops import csr, segment
 from tfzoo.ops.adjacency import Adjacency
 from tfzoo.ops.dropping import dropout_mask
-from tfzoo.ops.product import matmul
+from tfzoo.ops.product import edge_dots, matmul
 from tfzoo.ops.tracing import custom_gradient, forward_only, in_xla, is_forward_only, per_trace
 
 
@@ -15,11 +15,22 @@ def attention_weights(
     receiver_score: tf.Tensor,
     adjacency: Adjacency,
     *,
+    edge_score: tf.Tensor | None = None,
     slope: float = 0.2,
     mask: tf.Tensor | None = None,
 ) -> tf.Tensor:
-    """The `[edges, heads]` weights that `attend` uses, in the order of the edges."""
+    """The `[edges, heads]` weights that `attend` uses, in the order of the edges.
+
+    Args:
+      sender_score: `[senders, heads]`.
+      receiver_score: `[receivers, heads]`.
+      adjacency: The edges.
+      edge_score: `[edges, heads]`, to add to the two.
+      slope: Of the leaky ReLU.
+      mask: `[edges]`, false for those to ignore.
+    """
     scores = _scores(sender_score, receiver_score, adjacency)
+    scores = scores if edge_score is None else scores + edge_score
     return masked_softmax(tf.nn.leaky_relu(scores, slope), adjacency, mask)
 
 
@@ -36,6 +47,7 @@ def attend(
     receiver_score: tf.Tensor,
     adjacency: Adjacency,
     *,
+    edge_score: tf.Tensor | None = None,
     slope: float = 0.2,
     mask: tf.Tensor | None = None,
     dropout: float = 0.0,
@@ -47,9 +59,10 @@ def attend(
       sender_score: `[senders, heads]`.
       receiver_score: `[receivers, heads]`.
       adjacency: The edges.
+      edge_score: `[edges, heads]`, to add to the two.
       slope: Of the leaky ReLU.
       mask: `[edges]`, false for those to ignore. It must leave each receiver that has edges one.
-        Floats scale the edges instead, and have a gradient, which costs edges x width.
+        Floats scale the edges instead, and have a gradient.
       dropout: The share of attention weights to drop.
 
     Returns:
@@ -59,13 +72,84 @@ def attend(
     mask = None if mask is None else adjacency.sort(mask)
     wide, sent, received = map(segment.widened, (x, sender_score, receiver_score))
     scores = _scores(sent, received, edges)
+    if edge_score is not None:
+        scores += adjacency.sort(segment.widened(edge_score))
     alpha = masked_softmax(tf.nn.leaky_relu(scores, slope), edges, mask)
     kept = alpha * dropout_mask(alpha, dropout) if dropout else alpha
-    if in_xla() or (mask is not None and mask.dtype.is_floating):
-        result = edges.pool(tf.gather(wide, edges.source) * kept[:, :, None])
+    if in_xla() or edge_score is not None or (mask is not None and mask.dtype.is_floating):
+        result = weighted_heads(kept, wide, edges)
     else:
         result = _fused(slope, wide, sent, received, scores, alpha, kept, edges)
     return tf.cast(result, x.dtype)
+
+
+def weighted_heads(weights: tf.Tensor, x: tf.Tensor, edges: Adjacency) -> tf.Tensor:
+    """`out_i = sum_j weights_ij x_j` for each head, differentiable in both.
+
+    Args:
+      weights: `[edges, heads]`.
+      x: `[senders, heads, width]`.
+      edges: In the order of `weights`. Sorted ones make no edges x width tensor.
+
+    Returns:
+      `[receivers, heads, width]`.
+    """
+    wide = segment.widened(x)
+    weights = tf.cast(weights, wide.dtype)
+    if in_xla() or not edges.is_sorted:
+        return tf.cast(edges.pool(tf.gather(wide, edges.source) * weights[:, :, None]), x.dtype)
+    return tf.cast(_head_sums(weights, wide, edges, transpose=False), x.dtype)
+
+
+def head_dots(receiver: tf.Tensor, sender: tf.Tensor, edges: Adjacency) -> tf.Tensor:
+    """`receiver_i . sender_j` for each edge `j -> i` and head.
+
+    Args:
+      receiver: `[receivers, heads, width]`.
+      sender: `[senders, heads, width]`.
+      edges: Sorted ones keep no edges x width tensor.
+
+    Returns:
+      `[edges, heads]`.
+    """
+    wide = [segment.widened(receiver), segment.widened(sender)]
+    if in_xla() or not edges.is_sorted:
+        dots = _dot(tf.gather(wide[0], edges.target), tf.gather(wide[1], edges.source))
+    else:
+        dots = _head_dots(wide[0], wide[1], edges)
+    return tf.cast(dots, sender.dtype)
+
+
+# Each of the next two is the other's gradient, so both have derivatives of every order.
+
+
+def _head_sums(weights: tf.Tensor, x: tf.Tensor, edges: Adjacency, transpose: bool) -> tf.Tensor:
+    @custom_gradient
+    def sums(weights: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, object]:
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            upstream = tf.ensure_shape(upstream, result.shape)
+            ends = (x, upstream) if transpose else (upstream, x)
+            return _head_dots(*ends, edges), _head_sums(weights, upstream, edges, not transpose)
+
+        with forward_only():
+            result = _by_head(weights, x, edges, transpose)
+        return result, backward
+
+    return sums(weights, x)
+
+
+def _head_dots(receiver: tf.Tensor, sender: tf.Tensor, edges: Adjacency) -> tf.Tensor:
+    @custom_gradient
+    def dots(receiver: tf.Tensor, sender: tf.Tensor) -> tuple[tf.Tensor, object]:
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            upstream = tf.ensure_shape(upstream, result.shape)
+            d_receiver = _head_sums(upstream, sender, edges, transpose=False)
+            return d_receiver, _head_sums(upstream, receiver, edges, transpose=True)
+
+        result = edge_dots(receiver, edges.target, sender, edges.source, by_head=True)
+        return result, backward
+
+    return dots(receiver, sender)
 
 
 def _scores(sender_score: tf.Tensor, receiver_score: tf.Tensor, edges: Adjacency) -> tf.Tensor:

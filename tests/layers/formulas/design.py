@@ -20,14 +20,15 @@ def appnp(layer, case):
 
 
 def general(layer, case):
-    sent = case.x @ layer.message_kernels[0].numpy()
+    sent = case.x[case.source] @ layer.message_kernels[0].numpy()
+    sent += 0 if layer.edge_kernel is None else case.edge @ layer.edge_kernel.numpy()
     for bias, kernel in zip(layer.message_biases, layer.message_kernels[1:], strict=True):
         sent = np.maximum(sent + bias.numpy(), 0) @ kernel.numpy()
     weight = np.ones(len(case.source)) if case.weight is None else case.weight
     x = np.zeros((len(case.receiver), sent.shape[1]))
     for node in np.unique(case.target):
         weights = weight[case.target == node, None]
-        messages = weights * sent[case.senders(node)]
+        messages = weights * sent[case.target == node]
         if layer.aggregation == "mean":
             x[node] = messages.sum(axis=0) / weights.sum()
         else:
@@ -49,6 +50,8 @@ FORMULAS = {
             {"aggregation": "sum", "join": "concat", "update_layers": 2},
             {"aggregation": "max", "message_layers": 3},
             {"aggregation": "min", "join": None},
+            {"aggregation": "sum", "use_edge_features": True},
+            {"message_layers": 2, "join": "concat", "use_edge_features": True},
         ],
     ),
 }

@@ -5,7 +5,13 @@ from tests.layers.formulas import Formula
 
 
 def _joined(layer, case, pooled):
-    return np.c_[case.receiver, pooled] @ layer.kernel.numpy()
+    result = np.c_[case.receiver, pooled] @ layer.kernel.numpy()
+    if layer.edge_kernel is not None and layer.aggregator != "pool":
+        for node in np.unique(case.target):
+            own = case.target == node
+            weights = None if case.weight is None else case.weight[own]
+            result[node] += np.average(case.edge[own], 0, weights) @ layer.edge_kernel.numpy()
+    return result
 
 
 def _sent(layer, case):
@@ -18,8 +24,9 @@ def mean(layer, case):
 
 
 def pool(layer, case):
-    sent = np.maximum(_sent(layer, case), 0)
-    pooled = [sent[case.senders(i)].max(axis=0, initial=0) for i in range(len(case.receiver))]
+    sent = _sent(layer, case)[case.source]
+    sent += 0 if layer.edge_kernel is None else case.edge @ layer.edge_kernel.numpy()
+    pooled = [sent[case.target == i].max(axis=0, initial=0) for i in range(len(case.receiver))]
     return _joined(layer, case, np.array(pooled))
 
 
@@ -36,7 +43,9 @@ def lstm(layer, case):
 
 
 FORMULAS = {
-    "sage": Formula(mean),
-    "sage_pool": Formula(pool, [{"aggregator_units": 5}]),
-    "sage_lstm": Formula(lstm),
+    "sage": Formula(mean, [{"use_edge_features": True}]),
+    "sage_pool": Formula(
+        pool, [{"aggregator_units": 5}, {"aggregator_units": 5, "use_edge_features": True}]
+    ),
+    "sage_lstm": Formula(lstm, [{"use_edge_features": True}]),
 }

@@ -1,4 +1,4 @@
-"""What GAT and GATv2 share: heads, self-loops, and handing out the attention."""
+"""What the layers that attend along edges share: heads, self-loops, and showing the attention."""
 
 import abc
 import contextlib
@@ -11,15 +11,36 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, check_at_least, check_rate
-from tfzoo.layers.conv.base import Conv, Neighborhood, self_loops
+from tfzoo.layers.conv.base import Neighborhood, self_loops
+from tfzoo.layers.conv.edge_aware import EdgeAwareConv
 
 
 class Attention(NamedTuple):
-    """`[edges, heads]` weights before dropout: the graph's edges in order, then added loops."""
+    """A layer's attention before dropout, on the graph's edges in order and then on added loops.
+
+    Attributes:
+      source: `[edges]`: who is attended to.
+      target: `[edges]`: who attends.
+      weights: `[edges, heads]`. Each target's sum to one for every head.
+    """
 
     source: tf.Tensor
     target: tf.Tensor
     weights: tf.Tensor
+
+
+class AttendedEdges(NamedTuple):
+    """The edges that a layer attends along, with any self-loops that it adds.
+
+    Attributes:
+      edges: From senders to receivers.
+      mask: `[edges]`, false or zero for those that do not count; None if all do.
+      features: `[edges, width]`, or None. An added loop has the mean of its node's other edges.
+    """
+
+    edges: ops.Adjacency
+    mask: tf.Tensor | None
+    features: tf.Tensor | None
 
 
 _RECORDED: contextvars.ContextVar[list[Attention] | None] = contextvars.ContextVar("", default=None)
@@ -36,20 +57,19 @@ def recorded_attention() -> Iterator[list[Attention]]:
         _RECORDED.reset(token)
 
 
-class AttentiveConv(Conv):
+class AttentiveConv(EdgeAwareConv):
     """A weighted mean of senders for each head, with learned weights. Edge weights are not read.
 
     Call it with `return_attention=True` for `(result, Attention)`.
 
     Args:
       units: The output width. Concatenated heads share it; averaged heads each have all of it.
-      heads: How many.
+      heads: How many attention heads.
       concat: Whether to concatenate the heads or to average them.
       attention_dropout: The share of attention weights dropped in training.
-      slope: Of the leaky ReLU in the scores.
       add_self_loops: Whether nodes without a loop attend to themselves too. By default they do,
-        except between two node sets.
-      **kwargs: See `Conv`.
+        except between two node sets. Such a loop has the mean features of the node's edges.
+      **kwargs: See `EdgeAwareConv`.
     """
 
     def __init__(
@@ -59,24 +79,26 @@ class AttentiveConv(Conv):
         heads: int = 1,
         concat: bool = True,
         attention_dropout: float = 0.0,
-        slope: float = 0.2,
         add_self_loops: bool | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(units, **kwargs)
         check_at_least(1, heads=heads)
-        check_rate(attention_dropout=attention_dropout, slope=slope)
+        check_rate(attention_dropout=attention_dropout)
         if concat and units % heads:
             raise InputError(f"units={units} cannot be shared equally by heads={heads}.")
-        self.heads, self.concat, self.slope = heads, concat, slope
+        self.heads, self.concat = heads, concat
         self.head_units = units // heads if concat else units
         self.attention_dropout, self.add_self_loops = attention_dropout, add_self_loops
 
     @abc.abstractmethod
-    def edge_weights(
-        self, inputs: Neighborhood, edges: ops.Adjacency, mask: tf.Tensor | None
-    ) -> tf.Tensor:
-        """The `[edges, heads]` attention."""
+    def edge_weights(self, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
+        """The `[edges, heads]` attention.
+
+        Args:
+          inputs: After `prepare`.
+          attended: The edges, in any order.
+        """
 
     @tf.autograph.experimental.do_not_convert
     def call(
@@ -101,32 +123,79 @@ class AttentiveConv(Conv):
         return result
 
     def attention(self, inputs: Neighborhood) -> Attention:
-        """Who attends to whom; `source` is the sender, whatever the `receiver_tag`."""
-        edges, mask = self.attended_edges(inputs)
-        parts = edges.source, edges.target, self.edge_weights(self.prepare(inputs), edges, mask)
-        return Attention(
-            *(part if mask is None else part[tf.cast(mask, tf.bool)] for part in parts)
-        )
+        """Who attends to whom; `source` is the sender, whatever the `receiver_tag`.
 
-    def attended_edges(self, inputs: Neighborhood) -> tuple[ops.Adjacency, tf.Tensor | None]:
-        """The edges, and the mask of those that count."""
+        Args:
+          inputs: From `read`.
+        """
+        inputs = self.prepare(inputs)
+        attended = self._attended_edges(inputs)
+        parts = [attended.edges.source, attended.edges.target, self.edge_weights(inputs, attended)]
+        if attended.mask is not None:
+            parts = [part[tf.cast(attended.mask, tf.bool)] for part in parts]
+        return Attention(*parts)
+
+    def _attended_edges(self, inputs: Neighborhood) -> AttendedEdges:
+        given = inputs.adjacency
+        features = inputs.edge
         if not self_loops(self.add_self_loops, inputs):
-            return inputs.adjacency, inputs.gate
-        edges, mask = inputs.adjacency.with_self_loops()
+            return AttendedEdges(given, inputs.gate, features)
+        edges, mask = given.with_self_loops()
         if inputs.gate is not None:
             mask = tf.concat([inputs.gate, tf.cast(mask[tf.size(inputs.gate) :], tf.float32)], 0)
-        return edges, mask
+        if features is not None:
+            features = tf.concat([features, given.pool(features, "mean")], axis=0)
+        return AttendedEdges(edges, mask, features)
 
-    def sorted_edges(self, inputs: Neighborhood) -> tuple[ops.Adjacency, tf.Tensor | None]:
-        """`attended_edges` by receiver."""
-        if inputs.gate is None and self_loops(self.add_self_loops, inputs):
-            return inputs.adjacency.sorted_with_self_loops()
-        edges, mask = self.attended_edges(inputs)
-        return edges.sorted(), None if mask is None else edges.sort(mask)
+    def sorted_edges(self, inputs: Neighborhood) -> AttendedEdges:
+        """The edges to attend along, by receiver.
+
+        Args:
+          inputs: After `prepare`.
+        """
+        if inputs.gate is None and inputs.edge is None and self_loops(self.add_self_loops, inputs):
+            return AttendedEdges(*inputs.adjacency.sorted_with_self_loops(), None)
+        edges, *on_edges = self._attended_edges(inputs)
+        mask, features = (None if values is None else edges.sort(values) for values in on_edges)
+        return AttendedEdges(edges.sorted(), mask, features)
 
     def project(self, x: ops.States, kernel: tf.Tensor) -> tf.Tensor:
-        """`[nodes, heads, head_units]`."""
-        return tf.reshape(ops.linear(x, kernel), [-1, self.heads, self.head_units])
+        """`x @ kernel` as `[nodes, heads, head_units]`.
+
+        Args:
+          x: `[nodes, width]`.
+          kernel: `[width, heads * head_units]`.
+        """
+        return self.split_heads(ops.linear(x, kernel))
+
+    def split_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """`[rows, heads, head_units]`.
+
+        Args:
+          x: `[rows, heads * head_units]`.
+        """
+        return tf.reshape(x, [-1, self.heads, self.head_units])
+
+    def head_sums(self, dtype: tf.DType) -> tf.Tensor:
+        """The `[heads * head_units, heads]` matrix that adds up each head's columns.
+
+        Args:
+          dtype: Of the result.
+        """
+        return self.head_blocks(tf.ones([self.head_units, self.heads], dtype))
+
+    def pool_heads(
+        self, messages: tf.Tensor, weights: tf.Tensor, edges: ops.Adjacency
+    ) -> tf.Tensor:
+        """Each head's weighted sum of messages, as `[receivers, heads, head_units]`.
+
+        Args:
+          messages: `[edges, heads * head_units]`.
+          weights: `[edges, heads]`.
+          edges: In the same order.
+        """
+        by_column = tf.matmul(weights, self.head_sums(messages.dtype), transpose_b=True)
+        return self.split_heads(edges.pool(messages * by_column))
 
     def head_blocks(self, vectors: tf.Tensor) -> tf.Tensor:
         """`[head_units, heads]` as a block-diagonal `[heads * head_units, heads]`.

@@ -144,10 +144,13 @@ class Conv(Layer, abc.ABC):
 
     Attributes:
       reads_initial_states: Whether a stack passes the input of its first convolution as the
-        receivers' states. Such a layer keeps its width, so it never gives the final result.
+        receivers' states.
+      gives_final_result: Whether a plain stack may end on it. Layers whose inner width is `units`
+        say no, and get a linear map after them.
     """
 
     reads_initial_states: ClassVar[bool] = False
+    gives_final_result: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -185,6 +188,11 @@ class Conv(Layer, abc.ABC):
     @abc.abstractmethod
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         """The result before `finish`."""
+
+    @property
+    def reads_edge_features(self) -> bool:
+        """Whether the built layer reads features of the edges. One of your own is trusted to."""
+        return not type(self).__module__.startswith("tfzoo.")
 
     @property
     def takes_extremes(self) -> bool:

@@ -9,6 +9,10 @@ from tfzoo import ops
 from tfzoo.errors import InputError
 from tfzoo.layers.conv.base import Conv, Neighborhood
 
+# For the entries of layers that once read no edge features. Stored models hold no such option, and
+# must be rebuilt without those weights; `create_model` turns it on for a new one.
+OFF_UNLESS_ASKED = {"use_edge_features": False}
+
 
 class EdgeAwareConv(Conv):
     """A convolution that reads the edges' features if the graph has any, and else does without.
@@ -18,7 +22,7 @@ class EdgeAwareConv(Conv):
 
     Args:
       units: The output width.
-      use_edge_features: False leaves the edges' features unread.
+      use_edge_features: Whether to read the edges' features, if the graph has any.
       **kwargs: See `Conv`.
     """
 
@@ -28,7 +32,6 @@ class EdgeAwareConv(Conv):
 
     @property
     def reads_edge_features(self) -> bool:
-        """Whether the layer was built with weights for edge features."""
         return bool(self._widths and self._widths.edge)
 
     def prepare(self, inputs: Neighborhood) -> Neighborhood:
@@ -91,6 +94,17 @@ def edges_as_senders(inputs: Neighborhood, messages: tf.Tensor) -> Neighborhood:
         edge=None,
         bipartite=True,
     )
+
+
+def aggregated_edge_features(inputs: Neighborhood, reduce: str) -> tf.Tensor:
+    """The features of each receiver's edges, reduced by edge weight: `[receivers, edge width]`.
+
+    Args:
+      inputs: With edge features.
+      reduce: "sum" or "mean".
+    """
+    edges = edges_as_senders(inputs, inputs.adjacency.sort(inputs.edge))
+    return ops.aggregate(edges.sender, edges.adjacency, reduce, edges.weight)
 
 
 @ops.per_trace

@@ -1,50 +1,71 @@
 """Graph attention whose ranking of senders depends on the receiver."""
 
+from typing import Any
+
 import tensorflow as tf
 
 from tfzoo import ops
-from tfzoo.layers.conv.attentive import AttentiveConv
+from tfzoo.errors import check_rate
+from tfzoo.layers.conv.attentive import AttendedEdges, AttentiveConv
 from tfzoo.layers.conv.base import Neighborhood, Widths
+from tfzoo.layers.conv.edge_aware import OFF_UNLESS_ASKED
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 
 class GATv2Conv(AttentiveConv):
     """Brody, Alon and Yahav 2022, "How attentive are graph attention networks?". For each head:
 
-        x'_i = sum_j softmax_j(a . leaky_relu(V x_i + W x_j)) W x_j
+        x'_i = sum_j softmax_j(a . leaky_relu(V x_i + W x_j + E e_ij)) W x_j + b
 
-    The non-linearity sits between the two nodes, so unlike GAT it costs edges x width.
-    See `AttentiveConv` for the arguments.
+    It maps `[senders, width]` and `[receivers, width]` states and, if there are any,
+    `[edges, edge width]` features `e` to `[receivers, units]`. The non-linearity sits between the
+    two nodes, so unlike GAT it costs edges x `units`. Edge weights are not read.
+    `layer(graph, return_attention=True)` returns `(result, Attention)`.
+
+    Args:
+      units: The output width. Concatenated heads share it; averaged heads each have all of it.
+      slope: Of the leaky ReLU in the scores.
+      **kwargs: See `AttentiveConv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), [0, 1], [2, 2], edge_features=[[0.5], [2.0]])
+      >>> tfzoo.layers.GATv2Conv(8, heads=2)(graph).shape
+      TensorShape([3, 8])
     """
+
+    def __init__(self, units: int, *, slope: float = 0.2, **kwargs: Any) -> None:
+        super().__init__(units, **kwargs)
+        check_rate(slope=slope)
+        self.slope = slope
 
     def create_weights(self, widths: Widths) -> None:
         width = self.heads * self.head_units
         self.kernel = self.add_kernel("kernel", [widths.sender, width])
         self.receiver_kernel = self.add_kernel("receiver_kernel", [widths.receiver, width])
         self.attention_kernel = self.add_kernel("attention", [self.head_units, self.heads])
+        self.edge_kernel = self.add_edge_kernel("edge_kernel", widths.edge, width)
 
-    def _weights(
-        self, sent: tf.Tensor, inputs: Neighborhood, edges: ops.Adjacency, mask: tf.Tensor | None
-    ) -> tf.Tensor:
+    def _sent(self, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
+        return ops.gather(ops.linear(inputs.sender, self.kernel), attended.edges.source)
+
+    def _weights(self, sent: tf.Tensor, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
         own = ops.linear(self.receiver_states(inputs), self.receiver_kernel)
-        hidden = tf.nn.leaky_relu(sent + edges.at_targets(own), self.slope)
+        hidden = sent + attended.edges.at_targets(own)
+        if self.edge_kernel is not None:
+            hidden += ops.linear(attended.features, self.edge_kernel)
         vectors = self.head_blocks(tf.cast(self.attention_kernel, hidden.dtype))
-        return ops.masked_softmax(tf.matmul(hidden, vectors), edges, mask)
+        scores = tf.matmul(tf.nn.leaky_relu(hidden, self.slope), vectors)
+        return ops.masked_softmax(scores, attended.edges, attended.mask)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        edges, mask = self.sorted_edges(inputs)
-        sent = ops.gather(ops.linear(inputs.sender, self.kernel), edges.source)
-        weights = self._weights(sent, inputs, edges, mask)
+        attended = self.sorted_edges(inputs)
+        sent = self._sent(inputs, attended)
+        weights = self._weights(sent, inputs, attended)
         weights = ops.dropout(weights, self.attention_dropout if training else 0.0)
-        ones = self.head_blocks(tf.ones([self.head_units, self.heads], sent.dtype))
-        pooled = edges.pool(sent * tf.matmul(weights, ones, transpose_b=True))
-        return self.join_heads(tf.reshape(pooled, [-1, self.heads, self.head_units]))
+        return self.join_heads(self.pool_heads(sent, weights, attended.edges))
 
-    def edge_weights(
-        self, inputs: Neighborhood, edges: ops.Adjacency, mask: tf.Tensor | None
-    ) -> tf.Tensor:
-        sent = ops.gather(ops.linear(inputs.sender, self.kernel), edges.source)
-        return self._weights(sent, inputs, edges, mask)
+    def edge_weights(self, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
+        return self._weights(self._sent(inputs, attended), inputs, attended)
 
 
-CONVS["gatv2"] = ConvEntry(GATv2Conv, prunes=True)
+CONVS["gatv2"] = ConvEntry(GATv2Conv, OFF_UNLESS_ASKED, prunes=True)

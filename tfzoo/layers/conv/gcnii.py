@@ -33,6 +33,7 @@ class GCNIIConv(Conv):
     """
 
     reads_initial_states = True
+    gives_final_result = False
 
     def __init__(
         self,

@@ -2,25 +2,34 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from tfzoo import ops
 from tfzoo.errors import InputError, check_at_least, check_choice
-from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
+from tfzoo.layers.conv.base import Neighborhood, Widths
+from tfzoo.layers.conv.edge_aware import (
+    OFF_UNLESS_ASKED,
+    EdgeAwareConv,
+    aggregated_edge_features,
+    edges_as_senders,
+    on_edges,
+)
 from tfzoo.layers.dense import Activation, get_activation
 from tfzoo.layers.registry import CONVS, ConvEntry
 
 
-class GeneralConv(Conv):
+class GeneralConv(EdgeAwareConv):
     """You, Ying and Leskovec 2020, "Design space for graph neural networks".
 
-        x'_i = update(join(aggregate_j message(x_j), x_i B)) + b
+        x'_i = update(join(aggregate_j message([x_j, e_ij]), x_i B)) + b
 
-    With the defaults this is the basic layer, `mean_j(x_j) W + x_i B + b`. A message depends on
-    its sender alone, so it is computed once a node. Edge weights scale messages.
+    With the defaults this is the basic layer, `mean_j(x_j W + e_ij E) + x_i B + b`. It maps
+    `[senders, width]` and `[receivers, width]` states and, if there are any, `[edges, edge width]`
+    features `e` to `[receivers, units]`. Without those a message depends on its sender alone, and
+    is computed once a node. Edge weights scale messages.
 
     Args:
       units: The output width, and that of every hidden layer.
@@ -30,7 +39,12 @@ class GeneralConv(Conv):
       join: "sum"; "concat", which gives each side half of `units`; or None to leave the node's
         own state out.
       hidden_activation: Inside the two MLPs.
-      **kwargs: See `Conv`.
+      **kwargs: See `EdgeAwareConv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.GeneralConv(8, aggregation="max", message_layers=2)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -65,6 +79,7 @@ class GeneralConv(Conv):
             self.own_kernel = self.add_kernel("own_kernel", [widths.receiver, own])
         self.update_kernels = self._kernels("update", [self.units] * (self.update_layers + 1))
         self.update_biases = self._biases("update", self.update_layers)
+        self.edge_kernel = self.add_edge_kernel("edge_kernel", widths.edge, [*hidden, sent][0])
 
     def _kernels(self, name: str, widths: Sequence[int]) -> list[tf.Variable]:
         shapes = enumerate(itertools.pairwise(widths))
@@ -79,15 +94,34 @@ class GeneralConv(Conv):
     def _activated(self, x: tf.Tensor, bias: tf.Variable) -> tf.Tensor:
         return self.hidden_activation(tf.nn.bias_add(x, tf.cast(bias, x.dtype)))
 
-    def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        x, (*hidden, last) = inputs.sender, self.message_kernels
-        for kernel, bias in zip(hidden, self.message_biases, strict=True):
-            x = self._activated(ops.linear(x, kernel), bias)
-        pool = functools.partial(
+    def _received(self, inputs: Neighborhood) -> tf.Tensor:
+        """The aggregated messages."""
+        first, *others = self.message_kernels
+        is_linear = self.aggregation in ("sum", "mean")
+        if is_linear and not others:
+            received = inputs.mix_and_project(self._pool(inputs), inputs.sender, first)
+            if self.edge_kernel is None:
+                return received
+            features = aggregated_edge_features(inputs, self.aggregation)
+            return received + ops.linear(features, self.edge_kernel)
+        x = ops.linear(inputs.sender, first)
+        if self.edge_kernel is not None:
+            x = on_edges(x, inputs, self.edge_kernel)
+            inputs = edges_as_senders(inputs, x)
+        for bias, kernel in zip(self.message_biases, others, strict=True):
+            x = self._activated(x, bias)
+            if is_linear and kernel is others[-1]:
+                return inputs.mix_and_project(self._pool(inputs), x, kernel)
+            x = ops.linear(x, kernel)
+        return self._pool(inputs)(x)
+
+    def _pool(self, inputs: Neighborhood) -> Callable[[tf.Tensor], tf.Tensor]:
+        return functools.partial(
             ops.aggregate, adjacency=inputs.adjacency, reduce=self.aggregation, weight=inputs.weight
         )
-        is_linear = self.aggregation in ("sum", "mean")
-        x = inputs.mix_and_project(pool, x, last) if is_linear else pool(ops.linear(x, last))
+
+    def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
+        x = self._received(inputs)
         if self.join:
             own = ops.linear(self.receiver_states(inputs), self.own_kernel)
             x = x + own if self.join == "sum" else tf.concat([x, own], axis=1)
@@ -96,4 +130,4 @@ class GeneralConv(Conv):
         return x
 
 
-CONVS["general"] = ConvEntry(GeneralConv, prunes=True)
+CONVS["general"] = ConvEntry(GeneralConv, OFF_UNLESS_ASKED, prunes=True)

@@ -5,6 +5,7 @@ import tensorflow as tf
 from tfzoo import ops
 from tfzoo.errors import InputError
 from tfzoo.layers.conv.base import Neighborhood, Widths
+from tfzoo.layers.conv.edge_aware import edges_as_senders, on_edges
 from tfzoo.layers.conv.gin import GINConv
 from tfzoo.layers.registry import CONVS, ConvEntry
 
@@ -25,18 +26,14 @@ class GINEConv(GINConv):
 
     def received(self, sent: tf.Tensor, inputs: Neighborhood) -> tf.Tensor:
         self._check_edges(inputs.edge is not None)
-        given, edges = inputs.adjacency, inputs.adjacency.sorted()
-        if isinstance(inputs.edge, tf.SparseTensor):
-            on_edges = given.sort(ops.linear(inputs.edge, self.edge_kernel))
-        else:
-            on_edges = ops.linear(given.sort(inputs.edge), self.edge_kernel)
-        messages = tf.nn.relu(ops.gather(sent, edges.source) + on_edges)
-        if inputs.weight is None:
-            return edges.pool(messages, self.aggregator)
-        # Each edge is the sender of its own message.
-        count = ops.rows(edges.source)
-        from_edges = ops.Adjacency(tf.range(count), edges.target, count, edges.num_targets, True)
-        return ops.aggregate(messages, from_edges, self.aggregator, given.sort(inputs.weight))
+        edges = edges_as_senders(inputs, tf.nn.relu(on_edges(sent, inputs, self.edge_kernel)))
+        if edges.weight is None:
+            return inputs.adjacency.sorted().pool(edges.sender, self.aggregator)
+        return ops.aggregate(edges.sender, edges.adjacency, self.aggregator, edges.weight)
+
+    @property
+    def reads_edge_features(self) -> bool:
+        return True
 
     def is_linear(self) -> bool:
         return False

@@ -86,7 +86,7 @@ class GPSConv(EdgeAwareConv):
 
     @property
     def reads_edge_features(self) -> bool:
-        return getattr(self.local, "reads_edge_features", False)
+        return self.local.reads_edge_features
 
     @property
     def takes_extremes(self) -> bool:
