@@ -84,6 +84,18 @@ def accuracy(results: Mapping[str, Mapping[str, Any]]) -> str:
     return _markdown(header, lines)
 
 
+def problems(results: Mapping[str, Any]) -> str:
+    """Each contender's mean test scores and seconds on users' problems."""
+    lines = []
+    for problem, contenders in results.items():
+        for contender, runs in contenders.items():
+            means = {key: statistics.mean(run[key] for run in runs) for key in runs[0]}
+            seconds = f"{means.pop('seconds'):.0f}"
+            scores = [f"{k} {v:,.0f}" if v > 1 else f"{k} {v:.3f}" for k, v in means.items()]
+            lines.append([f"`{problem}`", contender, ", ".join(scores), str(len(runs)), seconds])
+    return _markdown(["Problem", "Model", "Test", "Seeds", "Seconds"], lines)
+
+
 def pages() -> dict[str, str]:
     """What each page's table should be."""
     recipes = sorted((RESULTS / "recipes").glob("*.json"))

@@ -36,6 +36,7 @@ STRATEGY = flags.DEFINE_enum(
     ["auto", "mirrored", "multi_worker"],
     "`auto` joins the cluster of TF_CONFIG or Slurm, or else uses all GPUs for batched work.",
 )
+BUDGET = flags.DEFINE_float("budget", None, "Seconds to spend on a search for a better model.", 1)
 WORKERS = flags.DEFINE_integer("workers", None, "Start so many workers on this machine's CPU.", 1)
 
 
@@ -70,6 +71,8 @@ def main() -> None:
         own = {key: value for key, value in _cli.OVERRIDES.items() if key.startswith("model.")}
         values = {**config.to_dict(), "model": {"name": "pretrained"}}
         config = overridden(values, {"train.pretrained": PRETRAINED.value, **own})
+    if BUDGET.value:
+        config = overridden(config, {"train.budget": BUDGET.value})
     if WORKERS.value and not end_with_launcher():
         if os.environ.get("TF_CONFIG") or STRATEGY.value == "mirrored":
             raise InputError("--workers makes a cluster of its own: drop TF_CONFIG and --strategy.")

@@ -11,7 +11,7 @@ from tests.support import assert_close
 from tfzoo.data.problems.forecast.data import forecast_data
 from tfzoo.evaluation import baseline_scores
 from tfzoo.graphs.temporal import windows
-from tfzoo.training.running import write_outputs
+from tfzoo.training.results import write_outputs
 
 
 def counting(length=40, **options):

@@ -16,7 +16,7 @@ from tfzoo.data.labels import encode_labels
 from tfzoo.data.problems.unsupervised import unsupervised_data
 from tfzoo.data.problems.walks import Walker
 from tfzoo.evaluation import embeddings
-from tfzoo.training.running import write_outputs
+from tfzoo.training.results import write_outputs
 
 CASE = random_case(2, nodes=9, edges=12)
 LINKED = ((CASE.matrix() + CASE.matrix().T) > 0) & ~np.eye(9, dtype=bool)

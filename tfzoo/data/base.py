@@ -14,6 +14,7 @@ from tfzoo import graphs, layers, models, tasks
 from tfzoo._discovery import resolve
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
+from tfzoo.graphs.transforms.summaries import no_edges
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -87,14 +88,16 @@ class Data(abc.ABC):
 
     def without_edges(self) -> "Data":
         """The same nodes and labels, to see what the edges add."""
-        edge_sets = {}
-        for name, edges in self.graph.edge_sets.items():
-            ends = [
-                (nodes, index[:0]) for nodes, index in edges.adjacency.get_indices_dict().values()
-            ]
-            features = {key: value[:0] for key, value in edges.features.items()}
-            edge_sets[name] = graphs.edge_set(ends[0], ends[1], features, edges.sizes * 0)
-        return dataclasses.replace(self, graph=graphs.with_sets(self.graph, edge_sets=edge_sets))
+        return dataclasses.replace(self, graph=no_edges(self.graph))
+
+    def without_messages(self) -> "Data":
+        """`without_edges`, for a task whose rows or labels come from the edges themselves."""
+        steps = list(self.spec.transforms)
+        own = [at + 1 for at, step in enumerate(steps) if step["name"] == "edge_rows"]
+        steps.insert(max(own, default=0), {"name": "no_edges"})
+        return dataclasses.replace(
+            self, spec=dataclasses.replace(self.spec, transforms=tuple(steps))
+        )
 
     def fingerprint(self, format_version: int | None = None) -> str:
         """Changes when the data does, so that a run is never resumed on other data.
@@ -112,14 +115,16 @@ class Data(abc.ABC):
 
     def score(self, model: tf.keras.Model, part: str) -> dict[str, float]:
         """Short for `tfzoo.evaluation.scores` on one `part`, "validation" or "test"."""
-        return resolve(tasks.TASKS[self.spec.task].scores)(self, model, [part])[part]
+        return resolve(tasks.TASKS[self.spec.task].scores)(self, model, [part])[part].scores()
 
     def check_model(self, model: tf.keras.Model) -> None:
         """Raises if `model` cannot be trained on these examples."""
         steps = self.spec.transforms if "tables_version" in self.spec.details else ()
         has_edge_columns = any("edge_set" in step and step.get("encoders") for step in steps)
-        # The head of an edge task reads them itself.
-        if has_edge_columns and all(step["name"] != "edge_rows" for step in steps):
+        # The head of an edge task reads them itself, and any model reads their summary.
+        if has_edge_columns and not {"edge_rows", "drop_edge_states"} & {
+            step["name"] for step in steps
+        }:
             conv = model.entry.conv(model.options)
             # Nothing tells what a user's own backbone reads.
             is_ours = type(model.backbone).__module__.startswith("tfzoo.models.")

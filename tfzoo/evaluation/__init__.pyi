@@ -1,9 +1,14 @@
 from . import plots as plots
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
 from .embeddings import linear_probe as linear_probe
 from .explanations import Explanation as Explanation
 from .explanations import explain as explain
 from .propagation import Propagated as Propagated
 from .propagation import correct_and_smooth as correct_and_smooth
 from .propagation import label_propagation as label_propagation
+from .scoring import Scorecard as Scorecard
+from .scoring import baseline_scorecards as baseline_scorecards
 from .scoring import baseline_scores as baseline_scores
+from .scoring import scorecards as scorecards
 from .scoring import scores as scores

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import scipy
-import tensorflow as tf
 
 from tfzoo import tasks
 from tfzoo.data.formats.tables.writing import embedding_frame
@@ -14,7 +13,8 @@ from tfzoo.data.labels import with_weights
 from tfzoo.data.problems.pairs import node_names
 from tfzoo.data.problems.unsupervised import UnsupervisedData
 from tfzoo.data.splits import Split
-from tfzoo.evaluation.scoring import Scores, compiled_metrics, constant_guess
+from tfzoo.evaluation.row_metrics import Rows, RowScorer
+from tfzoo.evaluation.scoring import Scorecard, constant_guess, model_rows
 from tfzoo.graphs import Target
 from tfzoo.tasks import objectives
 
@@ -23,22 +23,26 @@ _PENALTIES = (1.0, 1e-1, 1e-2, 1e-3, 1e-4)
 _PROBE_ROWS = 50_000
 
 
-def scores(data: UnsupervisedData, model: tasks.GraphModel, parts: Sequence[str]) -> Scores:
-    """With labels, also the metrics of a linear probe on the embeddings."""
-    found = compiled_metrics(data, model, parts)
+def scores(
+    data: UnsupervisedData, model: tasks.GraphModel, parts: Sequence[str]
+) -> dict[str, Scorecard]:
+    """With labels, the metrics of a linear probe on the embeddings; else those of the walks."""
+    found = model_rows(data, model, parts)
     if data.probe is None:
         return found
     probe = linear_probe(model.predict(data.graph), data.probe, data.labels, data.split)
-    return {
-        part: {"walk_auc": own.pop("auc"), **own, **probe(getattr(data.split, part))}
-        for part, own in found.items()
-    }
+
+    def probed(rows: np.ndarray, walks: dict[str, float]) -> Scorecard:
+        overall = {"walk_auc": walks.pop("auc"), **walks}
+        return Scorecard(len(rows), lambda some: probe(rows[some]), overall)
+
+    return {part: probed(getattr(data.split, part), found[part].scores()) for part in parts}
 
 
-def baselines(data: UnsupervisedData, part: str) -> Scores:
+def baselines(data: UnsupervisedData, part: str) -> dict[str, Scorecard]:
     """For the probe's labels, if there are any."""
     if data.probe is None:
-        return {"constant": {"auc": 0.5}}
+        return {"constant": Scorecard(0, lambda _: {"auc": 0.5})}
     spec = dataclasses.replace(data.spec, target=data.probe)
     return constant_guess(dataclasses.replace(data, spec=spec), part)
 
@@ -72,13 +76,12 @@ def linear_probe(
     objective = objectives.for_target(target)
     truth, known = _as_table(target, labels[train])
 
+    scorer = RowScorer(objective)
+
     def measure(weights: np.ndarray, rows: np.ndarray) -> dict[str, float]:
-        outputs = objective.outputs((x[rows] @ weights).astype(np.float32))
+        outputs = np.asarray(objective.outputs((x[rows] @ weights).astype(np.float32)))
         filled, counted = with_weights(labels[rows])
-        counted = counted if counted.ndim == filled.ndim else np.ones_like(filled, np.float32)
-        return {
-            m.name: float(m(tf.constant(filled), outputs, counted)) for m in objective.metrics()
-        }
+        return scorer(Rows(filled, outputs, counted))
 
     def goodness(weights: np.ndarray) -> float:
         score = measure(weights, split.validation)[objective.monitor]

@@ -1,5 +1,6 @@
 """Forecast errors for each step ahead, and the two forecasts that learn nothing."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from tfzoo.data.problems.forecast.data import ForecastData
 from tfzoo.data.problems.forecast.scaling import last_values
 from tfzoo.data.problems.forecast.series import YEAR, Timeline
 from tfzoo.evaluation import plots
-from tfzoo.evaluation.scoring import Scores
+from tfzoo.evaluation.scoring import Scorecard
 from tfzoo.tasks.heads.forecast import error_totals, pooled_errors
 
 MODEL = "model"
@@ -21,6 +22,7 @@ _CHUNK = 1 << 20
 
 def _pooled(totals: np.ndarray, steps: slice) -> dict[str, float]:
     """The errors over these steps, less those that no reading counts towards."""
+    totals = totals.sum(axis=0)
     count, *_, ratios, _ = totals[:, steps].sum(axis=1)
     found = pooled_errors(totals[:, steps]) if count else {}
     return {name: float(value) for name, value in found.items() if ratios or name != "mape"}
@@ -41,7 +43,7 @@ def historical_averages(
 
 
 def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict[str, np.ndarray]:
-    """Those of the "model", if there is one, and of the baselines on the same windows."""
+    """The `error_totals` of the "model", if there is one, and of the baselines."""
     known, rows = data.windowing, getattr(data.split, part)
     horizon, ahead = len(known.carry), np.arange(len(known.carry))
     last = last_values(data.labels, data.spec.details["steps"], known.mean)
@@ -53,7 +55,7 @@ def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict
         known.mean,
     )
     names = [MODEL] * (model is not None) + ["last value", "historical average"]
-    result, size = {name: np.zeros((5, horizon)) for name in names}, data.batch_size or 1
+    result, size = {name: np.zeros((len(rows), 5, horizon)) for name in names}, data.batch_size or 1
     batches = iter(data.examples(rows) if part == "train" else getattr(data, part))
     count = max(_CHUNK // (size * horizon * len(known.mean)), 1)
     for start in range(0, len(rows), count * size):
@@ -64,7 +66,12 @@ def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict
         truth = data.targets(chunk)
         is_known = tf.cast(~tf.math.is_nan(truth), tf.float32)
         for errors, forecast in zip(result.values(), forecasts, strict=True):
-            errors += error_totals(truth, tf.constant(forecast, tf.float32), is_known).numpy()
+            # As the steps of one long window, each window's steps keep their own sums.
+            both = truth, tf.broadcast_to(tf.cast(forecast, tf.float32), truth.shape), is_known
+            totals = error_totals(*(tf.reshape(x, [1, -1, len(known.mean)]) for x in both))
+            errors[start : start + len(chunk)] = (
+                totals.numpy().reshape(5, -1, horizon).swapaxes(0, 1)
+            )
     return result
 
 
@@ -77,27 +84,31 @@ def by_horizon(data: ForecastData, model: tf.keras.Model, part: str = "test") ->
     )
 
 
-def scores(data: ForecastData, model: tf.keras.Model, parts: Sequence[str]) -> Scores:
-    """See `_scores`."""
-    return {part: _scores(data, model, part) for part in parts}
-
-
-def _scores(data: ForecastData, model: tf.keras.Model, part: str) -> dict[str, float]:
+def scores(data: ForecastData, model: tf.keras.Model, parts: Sequence[str]) -> dict[str, Scorecard]:
     """Pooled over the scored steps, then at three single steps, then the baselines' RMSE."""
-    errors, pooled = _errors(data, model, part), slice(data.spec.details["scored_steps"])
-    own, horizon = errors.pop(MODEL), len(data.windowing.carry)
-    scores = _pooled(own, pooled)
-    for step in sorted({horizon // 4, horizon // 2, horizon} - {0}) if horizon > 1 else ():
-        scores.update({f"{k}_at_{step}": v for k, v in _pooled(own, slice(step - 1, step)).items()})
-    for name, baseline in errors.items():
-        scores[f"{name.replace(' ', '_')}_rmse"] = _pooled(baseline, pooled)["rmse"]
-    return scores
+    cards = {}
+    horizon = len(data.windowing.carry)
+    for part in parts:
+        errors = _errors(data, model, part)
+        own = errors.pop(MODEL)
+        overall = _scorecard(data, own).scores()
+        for step in sorted({horizon // 4, horizon // 2, horizon} - {0}) if horizon > 1 else ():
+            at_step = _pooled(own, slice(step - 1, step))
+            overall.update({f"{name}_at_{step}": value for name, value in at_step.items()})
+        for name, baseline in errors.items():
+            overall[f"{name.replace(' ', '_')}_rmse"] = _scorecard(data, baseline).scores()["rmse"]
+        cards[part] = dataclasses.replace(_scorecard(data, own), overall=overall)
+    return cards
 
 
-def baselines(data: ForecastData, part: str) -> Scores:
+def baselines(data: ForecastData, part: str) -> dict[str, Scorecard]:
     """The last value, and the historical average."""
-    pooled = slice(data.spec.details["scored_steps"])
-    return {name: _pooled(errors, pooled) for name, errors in _errors(data, None, part).items()}
+    return {name: _scorecard(data, errors) for name, errors in _errors(data, None, part).items()}
+
+
+def _scorecard(data: ForecastData, errors: np.ndarray) -> Scorecard:
+    scored = slice(data.spec.details["scored_steps"])
+    return Scorecard(len(errors), lambda some: _pooled(errors[some], scored), is_ordered=True)
 
 
 def outputs(data: ForecastData, model: tf.keras.Model) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Judging a link model, and its recommendations under the user's names."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,18 +12,21 @@ import tensorflow_gnn as tfgnn
 from tfzoo import tasks
 from tfzoo.data.formats.tables.writing import embedding_frame
 from tfzoo.data.problems.link import LinkData
+from tfzoo.data.problems.pairs import edge_pairs
 from tfzoo.errors import InputError
-from tfzoo.evaluation.scoring import Scores, compiled_metrics
+from tfzoo.evaluation.row_metrics import Rows
+from tfzoo.evaluation.scoring import Scorecard, model_rows
 from tfzoo.tasks import link_embeddings, recommend
+from tfzoo.tasks.heads.link import Links
 
 # Recall is measured for at most this many sources, as each is scored against every target.
 _RECALL_SOURCES = 2000
 _RECALL_AT = 10
 
 
-def scores(data: LinkData, model: tasks.GraphModel, parts: Sequence[str]) -> Scores:
+def scores(data: LinkData, model: tasks.GraphModel, parts: Sequence[str]) -> dict[str, Scorecard]:
     """Also the share of a part's links that are among their source's recommendations."""
-    found = compiled_metrics(data, model, parts)
+    found = model_rows(data, model, parts)
     for part in parts:
         rows = getattr(data.split, part)
         links = data.pairs[rows[data.labels[rows, 0] == 1]]
@@ -34,14 +38,24 @@ def scores(data: LinkData, model: tasks.GraphModel, parts: Sequence[str]) -> Sco
         links = links[np.isin(links[:, 0], seeds)]
         offered = recommend(model, data.graph, seeds, _RECALL_AT).nodes
         is_found = (offered[np.searchsorted(seeds, links[:, 0])] == links[:, 1:]).any(axis=1)
-        found[part][f"recall_at_{_RECALL_AT}"] = float(is_found.mean())
+        overall = {**found[part].overall, f"recall_at_{_RECALL_AT}": is_found.mean()}
+        found[part] = dataclasses.replace(found[part], overall=overall)
     return found
 
 
-def baselines(data: LinkData, part: str) -> Scores:
-    """The same score for every pair."""
-    share = float(data.labels[getattr(data.split, part)].mean())
-    return {"constant": {"auc": 0.5, "average_precision": share}}
+def baselines(data: LinkData, part: str) -> dict[str, Scorecard]:
+    """A pair is as likely as its two ends are popular in the training graph."""
+    relation = data.relation
+    edges = edge_pairs(data.graph, relation.edge_set)
+    rows = getattr(data.split, part)
+    ends = [edges.ravel()] * 2 if relation.undirected else edges.T
+    logits = sum(
+        np.log1p(np.bincount(end, minlength=asked.max() + 1))[asked]
+        for end, asked in zip(ends, data.pairs[rows].T, strict=True)
+    )
+    outputs = np.asarray(logits - np.mean(logits), np.float32)[:, None]
+    judged = Rows(data.labels[rows], outputs, np.ones(len(rows), np.float32))
+    return {"popularity": Scorecard.of(Links(data.spec.target), judged)}
 
 
 def outputs(data: LinkData, model: tasks.GraphModel) -> dict[str, Any]:

@@ -34,6 +34,8 @@ class Details(TypedDict, total=False):
     # Tables: by node type or "source:name:target", and the label's columns.
     tables: Mapping[str, TableLayout]
     label: Sequence[str]
+    # The columns that gave the split.
+    split: Sequence[str]
     # Since stored format 2: the share of known cells by table and feature, and what means no label.
     tables_version: int
     known: Mapping[str, Mapping[str, float]]

@@ -28,16 +28,30 @@ class Target:
       names: One for each output column.
       mean: Of each value over the training rows; models predict deviations from it.
       scale: Its standard deviation there.
+      estimate: "mean" or "median", if the data option of that name has chosen what to predict.
+      knee: For heavy-tailed values: where `asinh(value / knee)` turns from linear to logarithmic.
+        `scale`, and for a median `mean` too, are then those of that function.
+      low: The least that is predicted for each value; none if empty.
+      high: The most.
+      positive: Of two classes, the one that precision and recall are of; by default the last.
+      calibration: Of a trained model's logits: a "scale", a "shift" for each class, and the
+        "threshold" above which the probability of the `positive` class decides for it.
     """
 
     kind: str
     names: tuple[str, ...]
     mean: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
+    estimate: str | None = None
+    knee: tuple[float, ...] = ()
+    low: tuple[float, ...] = ()
+    high: tuple[float, ...] = ()
+    positive: int | None = None
+    calibration: Mapping[str, Any] | None = dataclasses.field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         check_choice("kind of target", self.kind, ("class", "labels", "values"))
-        for field in ("names", "mean", "scale"):
+        for field in ("names", "mean", "scale", "knee", "low", "high"):
             object.__setattr__(self, field, tuple(getattr(self, field)))
 
 
@@ -107,7 +121,10 @@ class DataSpec:
     def to_json(self) -> dict[str, Any]:
         """Plain values that `json.dumps` takes."""
         schema = text_format.MessageToString(self.schema)
-        return {**vars(self), "schema": schema, "target": dataclasses.asdict(self.target)}
+        # Stored format 1 has only these fields, and a run's fingerprint covers this text.
+        always = ("kind", "names", "mean", "scale")
+        target = {k: v for k, v in vars(self.target).items() if k in always or v not in (None, ())}
+        return {**vars(self), "schema": schema, "target": target}
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "DataSpec":

@@ -30,6 +30,7 @@ from tfzoo.layers.functional import SeedStates, graph_input
 from tfzoo.layers.heterogeneous.han import HANConv
 from tfzoo.layers.heterogeneous.hetero_conv import HeteroConv
 from tfzoo.layers.heterogeneous.relational_conv import RelationalConv
+from tfzoo.layers.heterogeneous.residual import ResidualBlock
 from tfzoo.layers.jumping import JumpingKnowledge
 from tfzoo.layers.norm import BatchNorm, LayerNorm, make_norm
 from tfzoo.layers.pool.diffpool import DiffPool

@@ -25,13 +25,19 @@ def get_activation(activation: Activation) -> Callable[[tf.Tensor], tf.Tensor]:
 class Linear(Layer):
     """`x W + b`, like Keras's Dense, and fast on sparse states too."""
 
-    def __init__(self, units: int, *, use_bias: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self, units: int, *, use_bias: bool = True, kernel_initializer: Any = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         check_at_least(1, units=units)
-        self.units, self.use_bias = units, use_bias
+        self.units = units
+        self.use_bias = use_bias
+        self.kernel_initializer = kernel_initializer
 
     def build(self, input_shape: tf.TensorShape) -> None:
-        self.kernel = self.add_weight("kernel", [input_shape[-1], self.units])
+        self.kernel = self.add_weight(
+            "kernel", [input_shape[-1], self.units], initializer=self.kernel_initializer
+        )
         if self.use_bias:
             self.bias = self.add_weight("bias", [self.units], initializer="zeros")
 

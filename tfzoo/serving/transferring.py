@@ -5,8 +5,11 @@ import os
 import re
 from typing import Any
 
+import numpy as np
+
 from tfzoo import graphs, tasks
 from tfzoo.data import Data
+from tfzoo.data.problems.node import showing_labels
 from tfzoo.errors import InputError
 from tfzoo.serving import stored
 
@@ -22,6 +25,11 @@ def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
     return {
         "roles": {k: v for k, v in roles.items() if v != "id"},
         "node_ids": "id" in roles.values(),
+        **(
+            {}
+            if any(own["roles"] for key, own in layouts.items() if ":" in key)
+            else {"edge_features": False}
+        ),
     }
 
 
@@ -44,7 +52,13 @@ def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
     spec = dataclasses.replace(
         old, target=data.spec.target, details=details, credit=data.spec.credit
     )
-    return dataclasses.replace(data, spec=spec)
+    if all(step["name"] != "neighbor_labels" for step in old.transforms):
+        return dataclasses.replace(data, spec=spec)
+    # The step knows the old labels only, so it gets none of a new kind.
+    is_same = old.target.names == spec.target.names and old.target.kind == spec.target.kind
+    labels = data.labels if is_same else np.zeros(len(data.labels), np.int32)
+    graph = showing_labels(data.graph, old, labels, data.split.train[: None if is_same else 0])
+    return dataclasses.replace(data, spec=spec, graph=graph)
 
 
 def transfer(

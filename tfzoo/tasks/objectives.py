@@ -12,6 +12,8 @@ from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs import Target
 from tfzoo.tasks import metrics
 
+# Keeps an exponential within float32.
+_MOST_LOG = 40.0
 _FALLING = re.compile(
     r"loss|error|mae|r?mse|msle|mape|b?ce|.*entropy|hinge|divergence|kld|poisson|logcosh|huber|false"
 )
@@ -36,6 +38,15 @@ class Objective(abc.ABC):
     def __init__(self, target: Target) -> None:
         self.target = target
         self.width = len(target.names)
+
+    @property
+    def main_metric(self) -> str:
+        """The one by which a model is to beat its baselines."""
+        return self.monitor
+
+    def describe(self) -> str:
+        """What a reader must know of the predictions in order to read the scores."""
+        return ""
 
     def outputs(self, raw: tf.Tensor) -> tf.Tensor:
         """What the model returns for its last layer's result."""
@@ -71,6 +82,30 @@ class OneClass(Objective):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self.monitor = "auc" if self.width == 2 else "macro_f1"
+        self.positive = 1 if target.positive is None else target.positive
+        self._calibration = target.calibration or {}
+        self.threshold = self._calibration.get("threshold", 0.5)
+
+    def describe(self) -> str:
+        if self.width > 2:
+            return ""
+        name = self.target.names[self.positive]
+        return (
+            f"Precision and recall are of the class {name}, which is predicted above a probability "
+            f"of {self.threshold:.3g}."
+        )
+
+    def outputs(self, raw: tf.Tensor) -> tf.Tensor:
+        if not self._calibration:
+            return raw
+        return raw * self._calibration.get("scale", 1.0) + self._calibration.get("shift", 0.0)
+
+    def decision_scores(self, outputs: Any) -> Any:
+        """Logits, shifted so that the highest is the class that the threshold decides on."""
+        if self.threshold == 0.5:
+            return outputs
+        shift = np.log(self.threshold / (1 - self.threshold)) * (np.arange(2) == self.positive)
+        return outputs - shift.astype(np.float32)
 
     def class_weights(self, class_weight: Mapping[Any, float]) -> Callable[[tf.Tensor], tf.Tensor]:
         weights = _by_class(class_weight, self.target.names)
@@ -84,7 +119,9 @@ class OneClass(Objective):
         return [metrics.Accuracy(), metrics.F1("macro", self.width), *binary]
 
     def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        classes = tf.gather(tf.constant(self.target.names), tf.argmax(outputs, axis=-1))
+        classes = tf.gather(
+            tf.constant(self.target.names), tf.argmax(self.decision_scores(outputs), axis=-1)
+        )
         return {"logits": outputs, "probabilities": tf.nn.softmax(outputs), "classes": classes}
 
 
@@ -113,15 +150,53 @@ class ManyLabels(Objective):
 
 
 class Values(Objective):
-    """Labels and outputs are in the data's units; the loss is in standard deviations."""
+    """Labels and outputs are in the data's units, and stay within the target's bounds.
 
-    monitor = "rmse"
+    The loss is in standard deviations: squared for a mean, and absolute for a median. With a heavy
+    tail, a median is learned for `asinh(value / knee)`, and a mean through its logarithm by
+    Tweedie's deviance with power 1.5.
+
+    Args:
+      target: Of the kind "values".
+    """
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self._is_median = target.estimate == "median"
+        # A few rows of a heavy tail would choose the epoch.
+        self.monitor = "loss" if target.knee else self.main_metric
+
+    @property
+    def main_metric(self) -> str:
+        return "mae" if self._is_median else "rmse"
+
+    def describe(self) -> str:
+        return f"Predictions estimate the label's {self.target.estimate or 'mean'}."
 
     def outputs(self, raw: tf.Tensor) -> tf.Tensor:
-        return raw * (self.target.scale or 1.0) + (self.target.mean or 0.0)
+        target = self.target
+        if target.knee and not self._is_median:
+            values = target.mean * tf.exp(tf.clip_by_value(raw, -_MOST_LOG, _MOST_LOG))
+        else:
+            values = raw * (target.scale or 1.0) + (target.mean or 0.0)
+        if target.knee and self._is_median:
+            values = target.knee * tf.sinh(tf.clip_by_value(values, -_MOST_LOG, _MOST_LOG))
+        if not target.low:
+            return values
+        # The gradient passes, or a row that starts out of bounds would never come back.
+        bounded = tf.clip_by_value(values, target.low, target.high)
+        return tf.stop_gradient(bounded) + (values - tf.stop_gradient(values))
 
     def loss(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        return tf.square((outputs - tf.cast(labels, outputs.dtype)) / (self.target.scale or 1.0))
+        target = self.target
+        labels = tf.cast(labels, outputs.dtype)
+        if target.knee and not self._is_median:
+            root = tf.sqrt(outputs / target.mean)
+            return 4 * tf.square(tf.sqrt(tf.nn.relu(labels) / target.mean) - root) / root
+        if target.knee:
+            labels, outputs = (tf.asinh(x / target.knee) for x in (labels, outputs))
+        errors = (outputs - labels) / (target.scale or 1.0)
+        return tf.abs(errors) if self._is_median else tf.square(errors)
 
     def metrics(self) -> list[tf.keras.metrics.Metric]:
         return [metrics.RootMeanSquaredError(), metrics.MeanAbsoluteError()]

@@ -43,7 +43,10 @@ class RankMetric(WeightedMean):
         self.k = k
 
     def value(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        ranks = filtered_ranks(labels, outputs)
+        return self.of_ranks(filtered_ranks(labels, outputs))
+
+    def of_ranks(self, ranks: tf.Tensor) -> tf.Tensor:
+        """Each row's term of the mean."""
         return tf.cast(ranks <= self.k, ranks.dtype) if self.k else 1 / ranks
 
     def batch_totals(self, labels: tf.Tensor, outputs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

@@ -18,13 +18,14 @@ class Task:
       head: Turns a backbone's graph into rows, and owns the loss and the metrics.
       rows: What one row of a prediction is about, if that is a node, a pair of them or a graph.
       default_model: What the model "auto" stands for: a `name`, and options of `create_model`.
-      scores: `(data, model, parts) -> {part: {metric: value}}`, for a trained model.
-      baselines: `(data, part) -> {guess: {metric: value}}`, for guesses that learn nothing.
+      scores: `(data, model, parts) -> {part: evaluation.Scorecard}`, for a trained model.
+      baselines: `(data, part) -> {guess: Scorecard}`, for guesses that learn nothing.
       outputs: `(data, model) -> {file name: DataFrame or figure}`, which a run leaves.
       output_files: The names that `outputs` may give, which a workdir must not hold before.
       output_weights: A pattern for the weights that give each class or value its score, which
         `transfer` makes anew for other labels.
-      runs_without_edges: Whether training without edges is a baseline that makes sense.
+      without_edges: The options that make a model read no edges, for that baseline. If there
+        are none it trains on `Data.without_edges`. None if there is no such baseline.
       reads_rows_alone: Whether the loss reads only the final states of the rows' own nodes, so
         that all else may be pruned or sampled away.
       rows_are_edges: Whether a pair stands for one of its edges, with that edge's features.
@@ -38,12 +39,12 @@ class Task:
     head: type[Head]
     rows: Literal["node", "pair", "graph"] | None = None
     default_model: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"name": "sage"})
-    scores: Function = "tfzoo.evaluation.scoring:compiled_metrics"
+    scores: Function = "tfzoo.evaluation.scoring:model_rows"
     baselines: Function = "tfzoo.evaluation.scoring:constant_guess"
     outputs: Function | None = None
     output_files: tuple[str, ...] = ()
     output_weights: str = r"backbone\.(output_|last\.\d)|head\.last\."
-    runs_without_edges: bool = False
+    without_edges: Mapping[str, Any] | None = dataclasses.field(default_factory=dict)
     reads_rows_alone: bool = False
     rows_are_edges: bool = False
     explainable: bool = False

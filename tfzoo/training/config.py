@@ -32,6 +32,8 @@ TRAIN_DEFAULTS: Mapping[str, Any] = {
     "onednn": None,
     "checkpoint_seconds": 60,
     "baseline": False,
+    "calibrate": None,
+    "budget": None,
     "pretrained": None,
 }
 _SECTIONS = ("data", "model", "train")
@@ -48,12 +50,12 @@ def recipe(
         check_choice("config key", f"train.{key}", [f"train.{key}" for key in TRAIN_DEFAULTS])
     train = {**TRAIN_DEFAULTS, **(train or {})}
     counts = ("epochs", "validate_every", "patience", "steps_per_execution", "threads")
-    given = [key for key in counts if train[key] is not None or TRAIN_DEFAULTS[key]]
+    given = [key for key in counts if train[key] is not None or key == "epochs"]
     check_at_least(1, **{f"train.{key}": train[key] for key in given})
-    for key in ("learning_rate", "clip_norm", "checkpoint_seconds"):
+    for key in ("learning_rate", "clip_norm", "checkpoint_seconds", "budget"):
         if train[key] is not None and not (isinstance(train[key], int | float) and train[key] >= 0):
             raise InputError(f"train.{key} must be a number of at least 0, not {train[key]!r}.")
-    check_choice("train.schedule", train["schedule"], ("constant", "cosine"))
+    check_choice("train.schedule", train["schedule"], ("constant", "cosine", "plateau"))
     check_choice("train.optimizer", train["optimizer"], ("adam", "rmsprop", "sgd"))
     check_choice("train.precision", train["precision"], ("float32", "float16", "bfloat16"))
     config = ConfigDict(type_safe=False, allow_dotted_keys=True)

@@ -1,5 +1,6 @@
 """Training as a config says, in memory. Runs, searches and benchmarks all come through here."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,10 +9,11 @@ import tensorflow as tf
 from ml_collections import ConfigDict
 
 from tfzoo import data as datasets
-from tfzoo import models, serving, tasks
+from tfzoo import evaluation, graphs, models, serving, tasks
 from tfzoo.errors import InputError
+from tfzoo.evaluation.calibration import fit_calibration
 from tfzoo.serving.stored import read_manifest
-from tfzoo.training import sources
+from tfzoo.training import sources, table_defaults
 from tfzoo.training.config import plain
 from tfzoo.training.workdir import PathLike
 
@@ -22,6 +24,9 @@ _OPTIMIZERS = {
 }
 # On fewer validation rows, the best accuracy is often a lucky epoch near the start.
 _FEW_ROWS = 100
+_TABLE_MODELS = ("auto", "tabular")
+# Steps of full-batch training to each validation, where the config leaves that open.
+_VALIDATE_EVERY = 4
 
 
 def data_options(config: ConfigDict) -> dict[str, Any]:
@@ -34,6 +39,12 @@ def data_options(config: ConfigDict) -> dict[str, Any]:
             model = {**stored["options"], **model, "name": stored["model"]}
         hops = None if "fanouts" in sampler else tasks.model_hops(**model)
         options["sampler"] = {"hops": hops, **sampler} if hops else sampler
+    if (
+        options["name"] == "tables"
+        and model["name"] in _TABLE_MODELS
+        and options.get("format_version") != 1
+    ):
+        options.setdefault("known_labels", "auto")
     if config.train.pretrained and options["name"] == "tables":
         options = {**serving.table_options(config.train.pretrained), **options}
     return options
@@ -51,6 +62,8 @@ def load_data(config: ConfigDict, data_dir: PathLike | None = None) -> datasets.
 
 def fingerprint(data: datasets.Data, record: Mapping[str, Any] | None) -> str:
     """The data's, as the release that wrote this run's `record` took it."""
+    if data.spec.target.calibration:
+        data = dataclasses.replace(data, spec=_with_calibration(data.spec, None))
     return data.fingerprint(record.get("format_version") if record else None)
 
 
@@ -63,6 +76,8 @@ def chosen_model(
         return record["chosen_model"]
     if config.train.pretrained or not ("tables" in data.spec.details or options["name"] == "auto"):
         return options
+    if table_defaults.is_for(data.spec) and options["name"] in _TABLE_MODELS:
+        return {**table_defaults.table_model(data), **options, "name": "tabular"}
     return sources.model_options(options, data.spec, models.entries())
 
 
@@ -71,6 +86,8 @@ def build_model(
 ) -> tasks.GraphModel:
     """A new compiled model, by default the `chosen_model`. It sets the random seeds."""
     train = plain(config.train)
+    if train["calibrate"] and data.spec.target.kind != "class":
+        raise InputError("train.calibrate is for a task with one class a row.")
     tf.keras.utils.set_random_seed(seed)
     rates = {key: train[key] for key in ("learning_rate", "weight_decay") if train[key] is not None}
     precision = train["precision"]
@@ -104,14 +121,60 @@ class StopOnNonFiniteLoss(tf.keras.callbacks.Callback):
             )
 
 
-def early_stopping(config: ConfigDict, data: datasets.Data) -> tasks.EarlyStopping:
-    """The callback that chooses the epoch."""
-    monitor, patience = config.train.monitor, config.train.patience
-    if "tables" in data.spec.details:
-        monitor = monitor or ("loss" if len(data.split.validation) < _FEW_ROWS else None)
-        steps = len(data.split.train) / (data.batch_size or math.inf)
+def early_stopping(
+    config: ConfigDict, data: datasets.Data, record: Mapping[str, Any] | None = None
+) -> tasks.EarlyStopping:
+    """The callback that chooses the epoch; for a stored run, as its release did."""
+    monitor = config.train.monitor
+    patience = config.train.patience
+    steps = len(data.split.train) / (data.batch_size or math.inf)
+    is_tables = "tables" in data.spec.details
+    if is_tables and len(data.split.validation) < _FEW_ROWS:
+        monitor = monitor or "loss"
+    if record and record["format_version"] == 1 and data.spec.target.kind == "class":
+        monitor = monitor or "accuracy"
+    if config.train.schedule == "plateau":
+        patience = patience or max(
+            90 if steps <= 1 else 30 if steps < 50 else 6, 3 * _validate_every(config, data)
+        )
+    elif is_tables:
         patience = patience or (40 if steps < 50 else 5)
     return tasks.EarlyStopping(monitor and f"val_{monitor.removeprefix('val_')}", patience)
+
+
+def _validate_every(config: ConfigDict, data: datasets.Data) -> int:
+    return config.train.validate_every or (1 if data.batch_size else _VALIDATE_EVERY)
+
+
+class _HalveOnPlateau(tf.keras.callbacks.Callback):
+    """Halves the learning rate whenever half the patience passes without a better epoch."""
+
+    def __init__(
+        self, stopping: tasks.EarlyStopping, history: Sequence[Mapping[str, float]]
+    ) -> None:
+        super().__init__()
+        self._stopping = stopping
+        self._history = history
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._best = -math.inf
+        self._since = 0
+        # A run that is continued gets to the rate that it had.
+        for epoch, earlier in enumerate(self._history):
+            self.on_epoch_end(epoch, earlier)
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        monitor = str(self._stopping.monitor)
+        if monitor not in logs:
+            return
+        score = -logs[monitor] if tasks.lower_is_better(monitor) else logs[monitor]
+        if score > self._best:
+            self._best = score
+            self._since = epoch
+        elif 2 * (epoch - self._since) >= (self._stopping.patience or math.inf):
+            self._since = epoch
+            rate = self.model.optimizer.learning_rate
+            rate.assign(tasks.local_value(rate) / 2)
 
 
 def fit(
@@ -119,18 +182,65 @@ def fit(
     data: datasets.Data,
     model: tasks.GraphModel,
     callbacks: Sequence[tf.keras.callbacks.Callback],
-    initial_epoch: int = 0,
+    history: Sequence[Mapping[str, float]] = (),
 ) -> None:
-    """Keras's `fit`, validating as often as the config says and after the last epoch."""
-    epochs, every = config.train.epochs, config.train.validate_every
+    """Keras's `fit`, validating as often as the config says and after the last epoch.
+
+    Args:
+      config: Whose `train` section is followed.
+      data: To train on.
+      model: From `build_model`.
+      callbacks: The first is the `early_stopping`, if there is one.
+      history: The logs of the epochs that are done.
+    """
+    epochs = config.train.epochs
+    every = _validate_every(config, data)
+    if config.train.schedule == "plateau":
+        callbacks = [*callbacks, _HalveOnPlateau(callbacks[0], list(history))]
     model.fit(
         data.train,
         validation_data=data.validation,
         validation_freq=[*range(every, epochs, every), epochs] if every > 1 else 1,
         epochs=epochs,
-        initial_epoch=initial_epoch,
+        initial_epoch=len(history),
         callbacks=[StopOnNonFiniteLoss(), *callbacks],
         verbose=0,
+    )
+
+
+def calibrated(
+    config: ConfigDict, data: datasets.Data, model: tasks.GraphModel
+) -> tasks.GraphModel:
+    """A copy with probabilities and a threshold that are fitted on validation, if it should be.
+
+    By default that is for classes in tables, unless class weights tilt them on purpose.
+    """
+    wanted = config.train.calibrate
+    objective = model.head.objective
+    if not isinstance(objective, tasks.objectives.OneClass):
+        return model
+    if wanted is None:
+        wanted = table_defaults.is_for(data.spec) and getattr(data, "class_weight", None) is None
+    if not wanted:
+        return model
+    rows = evaluation.scorecards(data, model, ["validation"])["validation"].rows
+    assert rows
+    calibration = fit_calibration(rows, objective.positive if objective.width == 2 else None)
+    with tasks.precision("float32"):
+        result = tasks.GraphModel(
+            model.name, _with_calibration(model.spec, calibration), model.options
+        )
+    weights = model.named_weights()
+    for name, weight in result.named_weights().items():
+        weight.assign(tasks.local_value(weights[name]))
+    return result
+
+
+def _with_calibration(
+    spec: graphs.DataSpec, calibration: Mapping[str, Any] | None
+) -> graphs.DataSpec:
+    return dataclasses.replace(
+        spec, target=dataclasses.replace(spec.target, calibration=calibration)
     )
 
 

@@ -33,6 +33,8 @@ def as_in_format_1(config: Config, stored: Config) -> dict[str, Any]:
                 if own.get(key) == today.get(key):
                     own.pop(key, None)
                     own.update({key: stored[section][key]} if key in stored[section] else {})
+    # It is no part of the model.
+    values["train"]["baseline"] = stored["train"].get("baseline", False)
     # Recipes now spell out the choice of epoch that was the default then.
     if stored["train"].get("monitor") is None and values["train"].get("monitor") == "accuracy":
         values["train"]["monitor"] = None

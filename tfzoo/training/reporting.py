@@ -21,10 +21,12 @@ class Progress(tf.keras.callbacks.Callback):
         self._initial_epoch = initial_epoch
 
     def on_train_begin(self, logs: Any = None) -> None:
+        # A limit this high is not meant to be reached.
+        self._total = self.params["epochs"] if self.params["epochs"] < 10_000 else None
         self._bar = tqdm.tqdm(
-            total=self.params["epochs"], initial=self._initial_epoch, unit="epoch", disable=None
+            total=self._total, initial=self._initial_epoch, unit="epoch", disable=None
         )
-        self._every = max(self.params["epochs"] // 10, 1)
+        self._every = max(self._total // 10, 1) if self._total else 20
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         shown = ("loss", "val_loss", f"val_{self.model.head.objective.monitor}")
@@ -34,7 +36,9 @@ class Progress(tf.keras.callbacks.Callback):
         self._bar.set_postfix_str(text, refresh=False)
         self._bar.update()
         if self._bar.disable and (epoch + 1) % self._every == 0:
-            print(f"epoch {epoch + 1}/{self.params['epochs']}: {text}", flush=True)
+            print(
+                f"epoch {epoch + 1}{f'/{self._total}' if self._total else ''}: {text}", flush=True
+            )
 
     def on_train_end(self, logs: Any = None) -> None:
         self._bar.close()

@@ -2,20 +2,18 @@
 
 import contextlib
 import statistics
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
 import tensorflow as tf
-import tensorflow_gnn as tfgnn
 from ml_collections import ConfigDict
 
 from tfzoo import data as datasets
-from tfzoo import evaluation, serving, tasks
-from tfzoo._discovery import resolve
+from tfzoo import tasks
 from tfzoo.errors import InputError, local_path
-from tfzoo.evaluation import plots
 from tfzoo.evaluation.scoring import Scores
-from tfzoo.training import fitting, reporting, strategies
+from tfzoo.training import budget, fitting, reporting, results, strategies
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden, plain
@@ -47,8 +45,15 @@ def run(
     earlier = files.earlier_run(folder)
     data = fitting.load_data(config, data_dir)
     print(data, flush=True)
+    is_streamed = isinstance(data, datasets.StreamedData)
+    if config.train.baseline and (is_streamed or tasks.TASKS[data.spec.task].without_edges is None):
+        raise InputError("This data cannot be trained on without edges: set train.baseline=false.")
     chosen = strategies.for_data(strategy, cluster, data)
     if chosen.num_replicas_in_sync > 1:
+        if config.train.budget:
+            raise InputError(
+                "A budget is spent on one device. Drop --budget, or --workers and --strategy."
+            )
         print(f"Training on {chosen.num_replicas_in_sync} replicas, with a batch each.")
     record = {
         "config": plain(config),
@@ -68,42 +73,37 @@ def run(
         with files.claimed(folder, record, writes) if is_chief else contextlib.nullcontext():
             if is_chief:
                 write_split(data, folder / files.SPLIT)
-            _train(config, data, model, folder, seed)
+            if config.train.budget:
+                model = budget.best_model(config, data, folder, record)
+            history = _train(config, data, model, folder, seed, earlier)
             if is_chief:
-                _finish(config, data, model, folder, seed)
+                results.write(config, data, model, folder, seed, history)
             # A worker that left early would take the chief down with it.
             strategies.highest(chosen, 0)
     if not is_chief:
         return {}
-    scores, baseline = (files.read_json(folder / name) for name in (files.METRICS, files.BASELINE))
-    for part, values in scores.items():
-        beside = f" (without edges: {reporting.describe(baseline[part])})" if baseline else ""
-        print(f"{part}: {reporting.describe(values)}{beside}")
-    print(f"export: {serving.locate(folder)}")
-    return scores
+    print(results.summary(folder))
+    return files.read_json(folder / files.METRICS)
 
 
 def _is_finished(folder: Path) -> bool:
     """A run whose export was lost or damaged is finished again, from its checkpoint."""
     if not (folder / files.METRICS).exists():
         return False
-    if problem := _export_problem(folder):
+    if problem := results.export_problem(folder):
         print(f"{problem} Exporting again from the checkpoint.", flush=True)
     return not problem
 
 
-def _export_problem(folder: Path) -> str | None:
-    try:
-        serving.read_manifest(folder / files.EXPORT)
-    except InputError as error:
-        return str(error)
-    return None
-
-
 def _train(
-    config: ConfigDict, data: datasets.Data, model: tasks.GraphModel, folder: Path, seed: int
-) -> None:
-    stopping = fitting.early_stopping(config, data)
+    config: ConfigDict,
+    data: datasets.Data,
+    model: tasks.GraphModel,
+    folder: Path,
+    seed: int,
+    earlier: Mapping[str, Any] | None,
+) -> list[dict[str, float]]:
+    stopping = fitting.early_stopping(config, data, earlier)
     saver = Checkpoints(
         folder / files.CHECKPOINTS, model, stopping, config.train.checkpoint_seconds
     )
@@ -113,49 +113,21 @@ def _train(
         raise InputError(
             f"This worker does not see the chief's checkpoint: all must share {folder}."
         )
-    if is_resumed:
+    if is_resumed and not config.train.budget:
         print(f"Resuming after epoch {done}.", flush=True)
         # Not the first epochs' dropout and shuffling over again.
         tf.keras.utils.set_random_seed((seed + steps) % 2**31)
     shown = [reporting.Progress(done), reporting.Scalars(folder / "logs")] if saver.is_chief else []
-    if done < config.train.epochs and not (done and stopping.is_out_of_patience(done - 1)):
+    is_done = done >= config.train.epochs or (done and stopping.is_out_of_patience(done - 1))
+    # A search has trained its model.
+    if not (is_done or config.train.budget):
         with saver.saving_on_signals():
-            fitting.fit(config, data, model, [stopping, saver, *shown], done)
+            fitting.fit(config, data, model, [stopping, saver, *shown], saver.history)
     stopping.restore()
-    if saver.is_chief:
+    if saver.is_chief and not config.train.budget:
         epochs = len(saver.history)
         print(f"Keeping the best epoch on validation: {stopping.best_epoch + 1} of {epochs}.")
-        plots.learning_curves(saver.history).savefig(folder / files.CURVE)
-
-
-def _finish(
-    config: ConfigDict, data: datasets.Data, model: tasks.GraphModel, folder: Path, seed: int
-) -> None:
-    tfgnn.write_schema(data.spec.schema, str(folder / files.SCHEMA))
-    if model.distribute_strategy.num_replicas_in_sync > 1:
-        model = model.plain_copy()
-    scores = evaluation.scores(data, model)
-    write_outputs(data, model, folder)
-    # A kill may have come after this run's export, or `tfzoo export` may have saved an early epoch.
-    if _export_problem(folder) or serving.read_manifest(folder)["metrics"] != scores:
-        serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
-    serving.write_deployment(folder)
-    if config.train.baseline and tasks.TASKS[data.spec.task].runs_without_edges:
-        bare = data.without_edges()
-        baseline = evaluation.scores(bare, fitting.fit_model(config, bare, seed))
-        files.write_json(folder / files.BASELINE, baseline)
-    # Written last, it marks the run as finished.
-    files.write_json(folder / files.METRICS, scores)
-
-
-def write_outputs(data: datasets.Data, model: tasks.GraphModel, folder: Path) -> None:
-    """Leaves what is particular to the task, such as embeddings or a picture."""
-    outputs = tasks.TASKS[data.spec.task].outputs
-    for name, output in (resolve(outputs)(data, model) if outputs else {}).items():
-        if isinstance(output, pd.DataFrame):
-            datasets.write_table(output, folder / name)
-        else:
-            output.savefig(folder / name)
+    return saver.history
 
 
 def run_folds(

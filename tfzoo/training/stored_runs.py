@@ -152,10 +152,11 @@ def export_run(
     data = fitting.load_data(config, data_dir)
     files.check_same(folder, {**record, "data_fingerprint": fitting.fingerprint(data, record)})
     model = fitting.build_model(config, data, chosen=fitting.chosen_model(config, data, record))
-    stopping = fitting.early_stopping(config, data)
+    stopping = fitting.early_stopping(config, data, record)
     if not Checkpoints(folder / files.CHECKPOINTS, model, stopping, 0).restore():
         raise InputError(f"{folder} holds no checkpoint yet.")
     stopping.restore()
+    model = fitting.calibrated(config, data, model)
     scores = evaluation.scores(data, model)
     recipe = record["config"]
     graph = (_tables(folder, data.spec.details, recipe, tables) or data) if with_graph else None

@@ -3,9 +3,11 @@
 import dataclasses
 import gc
 import itertools
+import json
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,16 +67,42 @@ def sweep(
       data_dir: See `load_dataset`.
     """
     check_at_least(1, trials=trials, runs=runs)
+    return search(config, space, workdir, Judge(runs, metric, seed, data_dir), trials=trials)
+
+
+def search(
+    config: ConfigDict,
+    space: Mapping[str, str | Dimension],
+    workdir: PathLike,
+    judge: "Judge",
+    *,
+    trials: int | None = None,
+    seconds: float = math.inf,
+    portfolio: Sequence[Mapping[str, Any]] = (),
+) -> pd.DataFrame:
+    """`sweep`, until there are so many trials or the time is spent.
+
+    Args:
+      config: What the trials change.
+      space: As for `sweep`.
+      workdir: For this search alone.
+      judge: Trains and scores the trials.
+      trials: How many in all; None for no limit.
+      seconds: For all trials, over restarts. Each but the first ends at its best epoch so far once
+        they are spent.
+      portfolio: Points of `space` to try first, in order.
+    """
     folder = local_path(workdir)
     points = Space(space)
     config = files.continued_config(folder, config)
     overridden(config, points.first())
     for key in set(_PROCESS_KEYS) & space.keys():
         raise InputError(f"{key} holds for a whole process, so a sweep cannot vary it.")
-    judge = _Judge(runs, metric, seed, data_dir)
-    record = {"config": plain(config), "space": points.to_json(), "runs": runs, "metric": metric}
+    record = {"config": plain(config), "space": points.to_json(), "runs": judge.runs}
     earlier = files.earlier_run(folder)
-    record.update(seed=seed, data_fingerprint=fitting.fingerprint(judge.data(config, 0), earlier))
+    fingerprint = fitting.fingerprint(judge.data(config, 0), earlier)
+    record.update(metric=judge.metric, seed=judge.seed, data_fingerprint=fingerprint)
+    firsts = [{key: json.dumps(value) for key, value in point.items()} for point in portfolio]
     with files.claimed(folder, record, (files.SEARCH_LOG, files.TRIALS)):
         log = files.read_json(folder / files.SEARCH_LOG)
         # Only a search without one result gives way to a corrected command.
@@ -82,21 +110,28 @@ def sweep(
             log = {"format_version": files.FORMAT_VERSION, "search": record}
             log.update(trials=[], attempts=0)
         done = log["trials"]
-        while len(done) < trials and not _is_hopeless(done):
-            params = _proposal(points, done, trials, seed)
-            if params is None:
+        began = time.monotonic() - log.get("seconds", 0)
+        while len(done) < (trials or math.inf) and not _is_hopeless(done):
+            deadline = began + seconds if done else math.inf
+            tried = [trial["params"] for trial in done]
+            params = next((point for point in firsts if point not in tried), None)
+            params = params or _proposal(points, done, trials or len(done) + 1, judge.seed)
+            if params is None or time.monotonic() >= deadline:
                 break
             files.write_json(folder / files.SEARCH_LOG, {**log, "attempts": log["attempts"] + 1})
             repeated = next((trial for trial in done if trial["params"] == params), None)
             if log["attempts"] >= _ATTEMPTS:
                 outcome = _failure(f"The process ended in it {_ATTEMPTS} times.")
+            elif repeated and trials:
+                outcome = repeated
             else:
-                outcome = repeated or judge.outcome(config, points.overrides(params))
+                outcome = judge.outcome(config, points.overrides(params), len(done) + 1, deadline)
             done.append({**outcome, "params": params})
-            log["attempts"] = 0
+            log.update(attempts=0, seconds=time.monotonic() - began)
             files.write_json(folder / files.SEARCH_LOG, log)
             shown = outcome.get("error") or reporting.describe(outcome["validation"])
-            print(f"trial {len(done)}/{trials} {points.overrides(params)}: {shown}", flush=True)
+            number = f"{len(done)}/{trials}" if trials else len(done)
+            print(f"trial {number} {points.overrides(params)}: {shown}", flush=True)
             _write_results(folder, config, points, done)
         if all(trial["score"] is None for trial in done):
             (folder / files.SEARCH_LOG).unlink()
@@ -137,16 +172,29 @@ def _proposal(points: Space, done: Sequence[Trial], trials: int, seed: int) -> T
 
 
 @dataclasses.dataclass
-class _Judge:
-    """Trains and scores trials. It keeps the data for as long as they do not change it."""
+class Judge:
+    """Trains and scores trials. It keeps the data for as long as they do not change it.
 
-    runs: int
-    metric: str | None
-    seed: int
-    data_dir: PathLike | None
+    Args:
+      runs: As for `sweep`.
+      metric: Likewise.
+      seed: Likewise.
+      data_dir: Likewise.
+      given: The data of all trials, if none may change it.
+      keep: Gets each trial's number, model and logs. Trials then differ in their seeds too.
+    """
+
+    runs: int = 1
+    metric: str | None = None
+    seed: int = 0
+    data_dir: PathLike | None = None
+    given: datasets.Data | None = None
+    keep: Callable[[int, tasks.GraphModel, list[dict[str, float]]], None] | None = None
     _loaded: dict[int, tuple[Any, datasets.Data]] = dataclasses.field(default_factory=dict)
 
     def data(self, config: ConfigDict, run: int) -> datasets.Data:
+        if self.given is not None:
+            return self.given
         folds = self.data(config, 0).folds if run else 1
         if run and folds == 1:
             return self.data(config, 0)
@@ -159,13 +207,22 @@ class _Judge:
         # A copy has datasets of its own, so that no trial continues another's random draws.
         return dataclasses.replace(self._loaded[run][1])
 
-    def outcome(self, config: ConfigDict, overrides: Mapping[str, Any]) -> Trial:
+    def outcome(
+        self, config: ConfigDict, overrides: Mapping[str, Any], number: int, deadline: float
+    ) -> Trial:
+        """One trial's result; `deadline` is on the clock of `time.monotonic`."""
         scores = []
+        watch = _Deadline(deadline)
         try:
             config = overridden(config, overrides)
             for run in range(self.runs):
                 data = self.data(config, run)
-                model = fitting.fit_model(config, data, self.seed + run)
+                model = fitting.fit_model(
+                    config,
+                    data,
+                    (self.seed + run + (number - 1) * bool(self.keep)) % 2**31,
+                    [watch],
+                )
                 scores.append(data.score(model, "validation"))
         except (InputError, tf.errors.ResourceExhaustedError) as error:
             return _failure(" ".join(plain_message(error).split()))
@@ -177,8 +234,24 @@ class _Judge:
         check_choice("metric", metric, means)
         if not math.isfinite(means[metric]):
             return _failure(f"Its validation {metric} is {means[metric]}.")
+        if self.keep:
+            self.keep(number, model, watch.epochs)
         sign = -1 if tasks.lower_is_better(metric) else 1
         return {"score": sign * means[metric], "validation": {metric: means[metric], **means}}
+
+
+class _Deadline(tf.keras.callbacks.Callback):
+    """Ends training at the first validation past a time, and keeps each epoch's logs."""
+
+    def __init__(self, deadline: float) -> None:
+        super().__init__()
+        self._deadline = deadline
+        self.epochs: list[dict[str, float]] = []
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.epochs.append({name: float(value) for name, value in logs.items()})
+        if "val_loss" in logs and time.monotonic() >= self._deadline:
+            self.model.stop_training = True
 
 
 def _main_metric(model: tasks.GraphModel, data: datasets.Data) -> str:

@@ -21,6 +21,9 @@ FORMAT_VERSION = 2
 CONFIG = "config.json"
 METRICS = "metrics.json"
 BASELINE = "metrics_without_edges.json"
+COMPARISON = "comparison.json"
+REPORT = "report.html"
+SEARCH = "search"
 SPLIT = "split.parquet"
 SCHEMA = "graph_schema.pbtxt"
 CURVE = "learning_curve.png"
@@ -31,9 +34,9 @@ SEARCH_LOG = "trials.json"
 TRIALS = "trials.csv"
 BEST = "best.json"
 # What every run writes, beside its task's own outputs and its `_RESULTS`.
-RUN_FILES = (BASELINE, SPLIT, SCHEMA, CURVE, "models.config")
+RUN_FILES = (BASELINE, COMPARISON, REPORT, SPLIT, SCHEMA, CURVE, "models.config")
 # What a run, a search or a run of all folds would lose to another.
-_RESULTS = (METRICS, EXPORT, CHECKPOINTS, BEST, f"fold_*/{CHECKPOINTS}")
+_RESULTS = (METRICS, EXPORT, CHECKPOINTS, BEST, f"fold_*/{CHECKPOINTS}", f"{SEARCH}/{BEST}")
 # These follow from the rest of a record, and from the release that wrote it.
 _NOT_COMPARED = ("format_version", "chosen_model")
 

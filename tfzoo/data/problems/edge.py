@@ -9,6 +9,7 @@ import pandas as pd
 import tensorflow as tf
 
 from tfzoo import graphs
+from tfzoo.data.base import Data
 from tfzoo.data.labels import (
     default_split,
     encode_labels,
@@ -32,6 +33,9 @@ from tfzoo.tasks.heads.pairs import Relation
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EdgeData(PairData, LabelledData):
     """Rows are edges. All of them carry messages; only their labels are held out."""
+
+    def without_edges(self) -> Data:
+        return self.without_messages()
 
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         relation = self.relation

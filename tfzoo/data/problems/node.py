@@ -11,6 +11,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
+from tfzoo.data.base import Data
 from tfzoo.data.labels import as_labels, labelled_rows
 from tfzoo.data.problems import own_labels
 from tfzoo.data.problems.graph import BATCH_SIZE
@@ -19,10 +20,11 @@ from tfzoo.data.problems.weights import ClassWeight, LabelledData
 from tfzoo.data.sampling import draws
 from tfzoo.data.sampling.expansion import expand
 from tfzoo.data.sampling.index import GraphIndex
-from tfzoo.data.splits import SplitLike
+from tfzoo.data.splits import Split, SplitLike
 from tfzoo.errors import InputError, choose
 from tfzoo.graphs.foreign import is_networkx, is_one_graph
 from tfzoo.graphs.readout import IS_VIRTUAL
+from tfzoo.graphs.transforms.neighbor_labels import KNOWN_LABEL
 
 # More hops than these reach nearly all of a graph.
 _PRUNED_HOPS = 4
@@ -39,6 +41,14 @@ class NodeData(LabelledData):
             (graph, *labels), lambda hops: (self._around(rows, hops) or graph, *labels)
         )
 
+    def with_split(self, split: Split) -> Data:
+        data = super().with_split(split)
+        if KNOWN_LABEL not in self.graph.node_sets[self.spec.node_set].features:
+            return data
+        return dataclasses.replace(
+            data, graph=showing_labels(self.graph, self.spec, self.labels, split.train)
+        )
+
     def _around(self, rows: np.ndarray, hops: int) -> tfgnn.GraphTensor | None:
         """All edges within `hops` of these nodes, as a sample; None if that saves little."""
         graph = self.preprocessed
@@ -50,6 +60,25 @@ class NodeData(LabelledData):
         plan = [{name: draws.everything(edges) for name, edges in index.edge_sets.items()}] * hops
         seeds = {graphs.SEED: (self.spec.node_set, tf.constant(rows, tf.int32))}
         return expand(index, plan, seeds, seed=tf.zeros([2], tf.int32))
+
+
+def showing_labels(
+    graph: tfgnn.GraphTensor, spec: graphs.DataSpec, labels: np.ndarray, rows: np.ndarray
+) -> tfgnn.GraphTensor:
+    """The graph with the input of the step "neighbor_labels".
+
+    Args:
+      graph: Raw.
+      spec: Of a node task.
+      labels: `[nodes]` class numbers with -1 for none, or `[nodes, 1]` values with NaN.
+      rows: The nodes whose labels may be read.
+    """
+    is_shown = np.isin(np.arange(len(labels)), rows)
+    if spec.target.kind == "class":
+        shown = np.array([*spec.target.names, ""], object)[np.where(is_shown, labels, -1)]
+    else:
+        shown = np.where(is_shown, labels.ravel(), np.nan).astype(np.float32)
+    return graphs.with_features(graph, {spec.node_set: {KNOWN_LABEL: tf.constant(shown)}})
 
 
 def node_data(

@@ -47,6 +47,9 @@ class UnsupervisedData(Data):
         """Made anew, so that its walks follow from the latest `set_random_seed`."""
         return self.examples(np.arange(len(self.labels)), training=True)
 
+    def without_edges(self) -> Data:
+        return self.without_messages()
+
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         walker = self._walker
         graph = self.preprocessed

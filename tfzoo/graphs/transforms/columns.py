@@ -5,6 +5,7 @@ A fitted encoder is JSON with a `kind`, the raw `features` that it reads, its `w
 """
 
 import abc
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
@@ -17,6 +18,7 @@ from tfzoo.errors import choose
 from tfzoo.graphs.features import size, sparse_features
 from tfzoo.graphs.names import WEIGHT
 from tfzoo.graphs.preprocessing import transform
+from tfzoo.graphs.transforms.neighbor_labels import NEIGHBOR_LABELS
 
 Fitted: TypeAlias = Mapping[str, Any]
 # The rows, columns and values of what is not zero, by ascending row.
@@ -64,7 +66,9 @@ class Encoder(abc.ABC):
 class Standardized(Encoder):
     """`(squash(x) - mean) / scale`, where `squash` is `asinh(x / knee)` for a heavy-tailed column.
 
-    NaN gives zero, and a one in an extra column for the columns in `flagged`.
+    NaN gives zero, and a one in an extra column for the columns in `flagged`. Each of `bins`, a
+    column's number and two of its quantiles, gives one more, which rises linearly from -1/2 to
+    1/2 between them (Gorishniy, Rubachev and Babenko 2022).
     """
 
     encoding = "numbers"
@@ -93,12 +97,39 @@ class Standardized(Encoder):
         is_finite = ~tf.reduce_any(tf.math.is_inf(x))
         x = ops.checked(x, is_finite, "A number is infinite:", *fitted["features"])
         is_missing = tf.math.is_nan(x)
+        binned = [_in_bins(x, fitted["bins"])] if fitted.get("bins") else []
         if any(fitted["knee"]):
             x = tf.where(knee > 0, tf.asinh(tf.math.divide_no_nan(x, knee)), x)
         x = tf.clip_by_value((x - mean) / scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         flags = tf.gather(is_missing, tf.constant(fitted["flagged"], tf.int32), axis=1)
         x = tf.where(is_missing, 0.0, tf.cast(x, tf.float32))
-        return tf.concat([x, tf.cast(flags, tf.float32)], axis=1)
+        return tf.concat([x, tf.cast(flags, tf.float32), *binned], axis=1)
+
+
+def quantile_bins(values: np.ndarray, count: int) -> list[list[float]]:
+    """The `bins` of `Standardized`. A column with two values, or mostly one, needs none.
+
+    Args:
+      values: `[rows, columns]`, with NaN where unknown.
+      count: At most so many for a column.
+    """
+    bins = []
+    for number, column in enumerate(values.T):
+        known = column[~np.isnan(column)].astype(np.float64)
+        levels = np.linspace(0, 1, count + 1)
+        edges = (
+            np.unique(np.quantile(known, levels, method="nearest")).tolist() if len(known) else []
+        )
+        bins += [[number, *pair] for pair in itertools.pairwise(edges) if len(edges) > 2]
+    return bins
+
+
+def _in_bins(x: tf.Tensor, bins: Sequence[Sequence[float]]) -> tf.Tensor:
+    column, low, high = np.transpose(bins)
+    filled = tf.cast(
+        (tf.gather(x, column.astype(np.int32), axis=1) - low) / (high - low), tf.float32
+    )
+    return tf.where(tf.math.is_nan(filled), 0.0, tf.clip_by_value(filled, 0, 1) - 0.5)
 
 
 class OneHot(Encoder):
@@ -247,7 +278,8 @@ def encode_columns(
     """
     if node_set:
         features = _encoded(graph.node_sets[node_set], encoders, sparse)
-        return graph.replace_features(node_sets={node_set: features})
+        kept = {k: v for k, v in graph.node_sets[node_set].features.items() if k == NEIGHBOR_LABELS}
+        return graph.replace_features(node_sets={node_set: kept | features})
     edges = graph.edge_sets[edge_set]
     kept = {name: value for name, value in edges.features.items() if name == WEIGHT}
     features = kept | _encoded(edges, encoders, sparse_edges)

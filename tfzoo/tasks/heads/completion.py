@@ -253,4 +253,9 @@ class _NamedSignatures:
         return {"embeddings": tf.gather(self.x, *self._numbers(tensors, "entities"))}
 
 
-TASKS[triples.TASK] = Task(CompletionHead, baselines="tfzoo.evaluation.completion:baselines")
+TASKS[triples.TASK] = Task(
+    CompletionHead,
+    scores="tfzoo.evaluation.completion:scores",
+    without_edges={"depth": 0},
+    baselines="tfzoo.evaluation.completion:baselines",
+)

@@ -72,6 +72,5 @@ TASKS["graph"] = Task(
     GraphHead,
     rows="graph",
     default_model={"name": "gin"},
-    runs_without_edges=True,
     explainable=True,
 )

@@ -42,7 +42,6 @@ TASKS["node"] = Task(
         "input_dropout": 0.2,
         "weight_decay": 1e-5,
     },
-    runs_without_edges=True,
     reads_rows_alone=True,
     explainable=True,
 )

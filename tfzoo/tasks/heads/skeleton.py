@@ -55,4 +55,4 @@ class SkeletonHead(Head):
         return tf.ensure_shape(outputs, shape)
 
 
-TASKS["skeleton"] = Task(SkeletonHead)
+TASKS["skeleton"] = Task(SkeletonHead, without_edges=None)

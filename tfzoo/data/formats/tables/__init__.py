@@ -27,6 +27,8 @@ FORMATS["tables"] = Format(
         flags.TASK,
         flags.CLASS_WEIGHT,
         flags.SAMPLE_WEIGHT,
+        Flag("estimate", "For values: predict their mean or their median."),
+        Flag("known_labels", "Read the labels of neighbours; by default where safe.", "bool"),
         Flag("unlabelled", "What marks a row without a label, such as -1."),
     ),
     prediction_flags=(
@@ -34,7 +36,16 @@ FORMATS["tables"] = Format(
         Flag("only_unlabelled", "Leave out nodes that have a label.", "bool"),
         Flag("allow_unknown", "Predict even if a column is now nearly all unknown.", "bool"),
     ),
-    defaults={"data": {"sampler": "auto"}, "train": {"epochs": 300, "baseline": True}},
+    defaults={
+        "data": {"sampler": "auto"},
+        "train": {
+            "epochs": 10_000,
+            "schedule": "plateau",
+            "validate_every": None,
+            "baseline": True,
+        },
+    },
+    format_1_defaults={"data": {"sampler": "auto"}, "train": {"epochs": 300, "baseline": True}},
     path_argument="edges",
     format_1_options={"format_version": 1},
 )

@@ -9,11 +9,11 @@ import numpy as np
 
 from tfzoo import tasks
 from tfzoo.data.base import Data
-from tfzoo.data.formats.tables import features, leaks, targets
+from tfzoo.data.formats.tables import edge_steps, features, leaks, targets
 from tfzoo.data.formats.tables.assembling import node_index, raw_graph, row_hashes
 from tfzoo.data.formats.tables.ends import name_two_kinds
 from tfzoo.data.formats.tables.kinds import COLUMN_KINDS, guess_kind
-from tfzoo.data.formats.tables.layout import Tables, ends_of
+from tfzoo.data.formats.tables.layout import SetLayout, Tables, ends_of
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
 from tfzoo.data.problems.edge import edge_data
 from tfzoo.data.problems.graph import graph_data
@@ -158,13 +158,16 @@ class ProblemBuilder:
         elif parts or self.rows != "pair":
             self.split = targets.read_split(table, parts, self.labels, seed)
 
-    def choose_features(self, node_ids: bool | None, edge_features: bool) -> list[str]:
+    def choose_features(self, node_ids: bool | None, edge_features: bool | None) -> list[str]:
         """Gives each layout its roles, and returns the lines that report them.
 
         Args:
           node_ids: Whether each id gets a learned vector; by default if there is no feature.
-          edge_features: Whether the edges' other columns are features.
+          edge_features: As for `from_tables`.
         """
+        reads_edges = (
+            self.summarizes or self.task == "edge" if edge_features is None else edge_features
+        )
         lines = []
         for key, layout in self.tables.layouts.items():
             table = self.all[key]
@@ -177,7 +180,7 @@ class ProblemBuilder:
             for role, column in layout.keys.items():
                 if key == self.home and column in self.columns:
                     raise InputError(f"{table.name}: the label {column!r} is also the {role}.")
-            if key in self.tables.edges and not edge_features:
+            if key in self.tables.edges and not reads_edges:
                 spare = set(table.columns) - {*layout.keys.values(), *taken}
                 taken.update(dict.fromkeys(spare, "left out (edge features are off)"))
             lines += self._choose_columns(key)
@@ -186,7 +189,7 @@ class ProblemBuilder:
                 layout.roles[layout.keys["id"]] = "id"
                 lines.append("  each id gets a learned vector")
         if self.tables.format_version > 1:
-            self._check_obeyed(edge_features)
+            self._check_obeyed(bool(edge_features))
         if self.labels and not self.labels.known.all():
             unknown = (~self.labels.known).sum()
             lines.append(f"{unknown:,} rows have no label, and are left to predict.")
@@ -262,20 +265,27 @@ class ProblemBuilder:
             return dataclasses.replace(self.labels, values=self.labels.values[owner])
         return self.labels if key == self.home else None
 
-    def build(self, directed: bool, edge_features: bool, seed: int) -> Data:
+    def build(self, directed: bool | None, edge_features: bool | None, seed: int) -> Data:
         """The data, once labels and features are chosen.
 
         Args:
-          directed: Whether messages flow from source to target only.
-          edge_features: Whether the edges are encoded.
+          directed: As for `from_tables`.
+          edge_features: Likewise.
           seed: For what the task itself draws.
         """
         tables = self.tables
         version = tables.format_version
         graph, _ = raw_graph(tables, separate=self.rows == "graph")
         fitted_on = self.split.train if self.split and self.rows == "graph" else None
-        encoded = {k: v for k, v in tables.layouts.items() if k in tables.nodes or edge_features}
-        steps = [features.encoding_step(graph, *own, fitted_on, version) for own in encoded.items()]
+        encoded = {
+            k: v
+            for k, v in tables.layouts.items()
+            if k in tables.nodes or self._is_encoded(v, edge_features)
+        }
+        steps = [
+            features.encoding_step(graph, *own, fitted_on, version, self.summarizes)
+            for own in encoded.items()
+        ]
         for step in steps if version > 1 else ():
             step.update({"sparse_edges": True} if step["sparse"] and "edge_set" in step else {})
         layouts = {key: dataclasses.asdict(layout) for key, layout in tables.layouts.items()}
@@ -283,7 +293,22 @@ class ProblemBuilder:
         if version > 1:
             known = {key: features.known_shares(graph, key, steps) for key in encoded}
             details.update(tables_version=version, known=known, unlabelled=self.unlabelled)
-        steps += [] if directed else [{"name": "undirected"}]
+            details["split"] = [
+                name for name, use in self.taken[self.home].items() if use == "split"
+            ]
+        before: list[edge_steps.Step] = []
+        after: list[edge_steps.Step] = []
+        notes: list[str] = []
+        if self.summarizes:
+            with_columns = {
+                ends_of(key)[1]
+                for key in tables.edges
+                if tables.layouts[key].roles or "weight" in tables.layouts[key].keys
+            }
+            before, after, notes = edge_steps.summary_steps(graph, with_columns, directed)
+            if not edge_features and encoded.keys() & tables.edges.keys():
+                before.append({"name": "drop_edge_states"})
+        steps += [*before, *[{"name": "undirected"}] * (not directed), *after]
         given: dict[str, Any] = {"transforms": tuple(steps), "seed": seed, "details": details}
         if self.labels:
             given.update(labels=self.labels.values, kind=self.labels.kind, names=self.labels.names)
@@ -303,7 +328,37 @@ class ProblemBuilder:
         ids["ids"] = tables.graph_numbers(kind)[1] if self.rows == "graph" else tables.ids(kind)
         arrays: dict[str, Any] = {key: np.asarray(own, object) for key, own in ids.items()}
         by_type = {name: np.asarray(tables.ids(name), object) for name in tables.nodes}
-        return dataclasses.replace(data, ids_by_type=by_type, **arrays)
+        spec = data.spec
+        if self.summarizes and spec.target.kind == "class" and len(spec.target.names) == 2:
+            is_first_rare = np.mean(data.labels[data.split.train] == 0) < 1 / 3
+            spec = dataclasses.replace(
+                spec, target=dataclasses.replace(spec.target, positive=int(not is_first_rare))
+            )
+        return dataclasses.replace(
+            data, spec=spec, notes=(*notes, *self._time_remarks()), ids_by_type=by_type, **arrays
+        )
+
+    @property
+    def summarizes(self) -> bool:
+        """Whether nodes get the inputs of the table model: quantile bins and edge summaries."""
+        return self.tables.format_version > 1 and _PROBLEMS[self.task].needs_label
+
+    def _is_encoded(self, layout: SetLayout, edge_features: bool | None) -> bool:
+        if edge_features is not None:
+            return edge_features
+        return self.task == "edge" or (self.summarizes and bool(layout.roles))
+
+    def _time_remarks(self) -> list[str]:
+        if self.home == _GRAPHS or "split" in self.taken[self.home].values():
+            return []
+        table = self.all[self.home]
+        roles = self.tables.layouts[self.home].roles
+        dated = [name for name in table.columns if roles.get(name) == "date"]
+        return [
+            f"These rows are dated ({name}) but were split at random, so the model sees their "
+            "future and may score too well. A split column by date would tell."
+            for name in dated[:1] or filter(None, [table.find("time", "timestamp", "date")])
+        ]
 
 
 def listed(names: Names) -> list[str]:

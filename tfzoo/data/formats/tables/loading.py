@@ -8,6 +8,7 @@ from typing import Any
 from tfzoo.data.base import Data
 from tfzoo.data.formats.tables import FORMAT_VERSION
 from tfzoo.data.formats.tables.building import TASKS, ProblemBuilder, listed
+from tfzoo.data.formats.tables.edge_steps import with_known_labels
 from tfzoo.data.formats.tables.layout import Choice, Sources, Tables
 from tfzoo.data.formats.tables.reading import Source
 from tfzoo.data.registry import adapt
@@ -26,7 +27,7 @@ def from_tables(
     weight: Choice = None,
     graph_id: str | None = None,
     graph_table: "Source | None" = None,
-    directed: bool = False,
+    directed: bool | None = None,
     ignore: str | Sequence[str] = (),
     split: str | None = None,
     kind: str | None = None,
@@ -35,6 +36,8 @@ def from_tables(
     roles: Mapping[str, str] | None = None,
     node_ids: bool | None = None,
     edge_features: bool | None = None,
+    known_labels: bool | str = False,
+    estimate: str | None = None,
     seed: int = 0,
     verbose: bool = True,
     format_version: int = FORMAT_VERSION,
@@ -57,7 +60,9 @@ def from_tables(
       weight: The edges' column of weights.
       graph_id: The nodes' column that tells separate graphs apart.
       graph_table: A row a graph, with its id and label, unless each node row repeats the label.
-      directed: Messages flow from source to target only.
+      directed: True sends messages from source to target only. By default they go both ways, but
+        incoming and outgoing edges are counted apart if the list has a direction; False says
+        that it has none.
       ignore: Columns to leave out.
       split: A column of "train", "validation" and "test". By default such a column, or masks such
         as `train_mask`; else the split is drawn by `seed` from the rows' ids.
@@ -68,8 +73,12 @@ def from_tables(
       roles: Overrules what columns are taken for, as `{column: kind}`: "number", "category",
         "text", "date", "vector", "list", or a kind given to `column_kind`.
       node_ids: Whether to learn a vector for each id; by default only if there is no feature.
-      edge_features: Whether to encode the edges' other columns, for models that read them. By
-        default an edge task does.
+      edge_features: By default a node, edge or graph task gives each node a summary of its
+        edges' other columns. True also keeps them on the edges, for a model that reads them
+        there; False leaves them out.
+      known_labels: Whether the model "tabular" may read the labels of a node's neighbours. "auto",
+        the default of `tfzoo train`, does so where that is safe and of use.
+      estimate: For values, "mean" or "median"; by default the median if their tail is heavy.
       seed: For the split.
       verbose: Whether to print what each column is used for.
       format_version: 1 reads, splits and encodes as for workdirs of stored format 1.
@@ -94,13 +103,15 @@ def from_tables(
     if isinstance(sample_weight, str):
         sample_weight = builder.read_sample_weights(sample_weight)
     builder.read_labels(kind, unlabelled, split, seed)
-    edge_features = builder.task == "edge" if edge_features is None else edge_features
     notes = builder.choose_features(node_ids, edge_features)
     notes.append(f"Edges are {'directed' if directed else 'undirected'}.")
     data = builder.build(directed, edge_features, seed)
-    data = adapt(
-        dataclasses.replace(data, notes=tuple(notes)), sample_weight=sample_weight, **options
-    )
+    data = dataclasses.replace(data, notes=(*notes, *data.notes))
+    check_choice("known_labels", known_labels, (False, True, "auto"))
+    if known_labels:
+        data = with_known_labels(data, is_required=known_labels is True)
+    estimate = estimate or ("auto" if builder.summarizes else None)
+    data = adapt(data, sample_weight=sample_weight, estimate=estimate, **options)
     if verbose:
         print(data)
     return data

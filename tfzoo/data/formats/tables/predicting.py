@@ -14,8 +14,9 @@ from tfzoo.data.formats.tables.ends import ENDS, find_ends
 from tfzoo.data.formats.tables.features import known_shares
 from tfzoo.data.formats.tables.layout import Choice, Sources, Tables, ends_of
 from tfzoo.data.formats.tables.reading import Source
-from tfzoo.data.formats.tables.targets import unlabelled, without_marker
+from tfzoo.data.formats.tables.targets import known_labels, unlabelled, without_marker
 from tfzoo.data.formats.tables.writing import embedding_frame, prediction_frame
+from tfzoo.data.problems.node import showing_labels
 from tfzoo.errors import InputError
 from tfzoo.tasks.heads.pairs import Relation
 
@@ -53,6 +54,8 @@ def read_like(
     graph, _ = raw_graph(tables, separate=tasks.TASKS[spec.task].rows == "graph")
     if not allow_unknown:
         _check_known(spec, tables, graph)
+    if any(step["name"] == "neighbor_labels" for step in spec.transforms):
+        graph = showing_labels(graph, spec, *known_labels(tables.nodes[spec.node_set], spec))
     return tables, graph
 
 

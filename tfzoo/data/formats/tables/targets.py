@@ -15,7 +15,7 @@ from tfzoo.data.keyed_splits import draw_parts
 from tfzoo.data.labels import is_labelled
 from tfzoo.data.splits import PARTS, Split, random_split
 from tfzoo.errors import InputError, check_choice
-from tfzoo.graphs import Target
+from tfzoo.graphs import DataSpec, Target
 
 MAX_CLASSES = 10_000
 _CLASS_NAME = r"(?i)class|label|categ|type|group|cluster|community|topic|^y$"
@@ -340,3 +340,31 @@ def read_split(
         else:
             parts[rows] = draw_parts(keys[rows], fractions, classes, seed)
     return Split.from_numbers(parts)
+
+
+def known_labels(table: Table, spec: DataSpec) -> tuple[np.ndarray, np.ndarray]:
+    """A later table's labels as a model knows them, and the rows whose labels it may read.
+
+    Those are all, less the rows that the split column of training holds out.
+
+    Args:
+      table: Of the labelled nodes. It need not have the label.
+      spec: The model's.
+    """
+    column = table.find(spec.details["label"][0])
+    is_class = spec.target.kind == "class"
+    if column is None:
+        return np.full(len(table), -1 if is_class else np.nan), np.arange(0)
+    table = without_marker(table, [column], spec.details.get("unlabelled"))
+    if is_class:
+        names = pd.Series(spec.target.names, dtype="str")
+        keys = (
+            pd.concat([names, table.text(column)])
+            .str.casefold()
+            .str.replace(r"\.0*$", "", regex=True)
+        )
+        labels = pd.Index(keys.iloc[: len(names)]).get_indexer(keys.iloc[len(names) :])
+    else:
+        labels = table.numbers(column)
+    parts = [name for name in map(table.find, spec.details.get("split", ())) if name]
+    return labels, np.flatnonzero(read_parts(table, parts) < 1 if parts else np.ones(len(table)))

@@ -11,6 +11,7 @@ import pandas as pd
 from tfzoo.data.formats.tables.files import PARQUET, SPREADSHEETS
 from tfzoo.errors import InputError
 from tfzoo.graphs import Target
+from tfzoo.tasks.objectives import OneClass
 
 # What a spreadsheet would run as a formula. A signed number is harmless.
 _FORMULA = r"(?s)[=+\-@\t\r].*"
@@ -30,8 +31,14 @@ def prediction_frame(
     columns = {}
     if target.kind == "class":
         probabilities = outputs["probabilities"]
-        columns["prediction"] = np.array(target.names, object)[probabilities.argmax(axis=1)]
-        columns["probability"] = probabilities.max(axis=1)
+        # A rare class is decided at a threshold of its own.
+        decided = (
+            OneClass(target)
+            .decision_scores(np.log(np.maximum(probabilities, 1e-38)))
+            .argmax(axis=1)
+        )
+        columns["prediction"] = np.array(target.names, object)[decided]
+        columns["probability"] = probabilities[np.arange(len(decided)), decided]
     prefix = "prediction" if target.kind == "values" else "probability"
     values = outputs["values" if target.kind == "values" else "probabilities"]
     for name, column in zip(target.names, values.reshape(-1, len(target.names)).T, strict=True):
