@@ -1,5 +1,6 @@
 """Trains recipes with seed 0, and adds each to saved_models/ as its next version.
 
+`--again` adds a version of each model with the weights that it has, in today's format.
 It also pins the new version's answer to its own example request, for the tests.
 """
 
@@ -25,7 +26,11 @@ PINS = ROOT / "tests" / "serving" / "pinned_answers.json"
 
 
 def pin(folder: Path) -> None:
-    """Records the numbers that this version gives today."""
+    """Records the numbers that this version gives today.
+
+    Args:
+      folder: One version of a model in `BASE`.
+    """
     served = tfzoo.serving.LocalPredictor(folder)
     request = json.loads((folder / "assets.extra" / "example_request.json").read_text())
     specs = served.input_specs(request["signature_name"])
@@ -73,11 +78,24 @@ _WITHOUT_RECIPE: dict[str, tuple[Callable[[], Data], dict[str, Any]]] = {
 _NARROWER = {"sage_unsupervised_cora": {"model.units": 64, "model.embedding_units": 64}}
 
 
+def export_again() -> None:
+    """Gives each model a new version with the same weights, without training."""
+    for base in sorted(path for path in BASE.iterdir() if path.is_dir()):
+        pin(training.export_again(base))
+    tfzoo.serving.write_deployment(BASE)
+
+
 def main(names: list[str]) -> None:
+    """Trains and exports.
+
+    Args:
+      names: Of recipes, or of the models here that have none.
+    """
     for name in names:
         if name in _WITHOUT_RECIPE:
             make, options = _WITHOUT_RECIPE[name]
-            config, data = training.recipe(data={"name": name}, model=options), make()
+            config = training.recipe(data={"name": name}, model=options)
+            data = make()
         else:
             config = training.load_config(name, _NARROWER.get(name))
             data = training.load_data(config)
@@ -89,4 +107,7 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    if sys.argv[1:] == ["--again"]:
+        export_again()
+    else:
+        main(sys.argv[1:])

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 
 import numpy as np
@@ -9,7 +11,7 @@ import tfzoo
 from tests.problems.nodes import node_problem, seed_row
 from tests.problems.tables import member_tables
 from tests.serving.loading import Refused, serve
-from tests.support import ROOT, assert_close
+from tests.support import ROOT, assert_close, python
 from tfzoo import serving
 from tfzoo.serving import examples
 
@@ -184,3 +186,27 @@ def test_a_damaged_file_is_named(exported, name, is_old, tmp_path):
         (folder / name).write_bytes(damaged)
         with pytest.raises(tfzoo.InputError, match=f"^{folder / name} is damaged[^\\n]*$"):
             serving.LocalPredictor(folder)
+
+
+_WITH_ONEDNN = """
+import sys
+import tfzoo
+from tests.problems.heterogeneous import facts
+from tests.serving.shops import shop_tables
+from tests.test_every_model import check_empty_requests
+from tfzoo.data.problems.completion import triple_data
+
+nodes, edges = shop_tables()
+model = tfzoo.create_model("rgcn", tfzoo.from_tables(nodes, edges, "churn", verbose=False))
+tfzoo.predict(tfzoo.export(model, sys.argv[1]), nodes=nodes, edges=edges)
+data = triple_data([facts()])
+model = tfzoo.create_model("rgcn", data)
+check_empty_requests(tfzoo.export(model, sys.argv[1]), model, data.graph)
+"""
+
+
+def test_onednn_rewrites_rgcn_and_survives_empty_requests(tmp_path):
+    settings = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_CPP_MIN_LOG_LEVEL": "0"}
+    result = python("-c", _WITH_ONEDNN, tmp_path, cwd=ROOT, env=settings)
+    assert result.returncode == 0, result.stderr[-2000:]
+    assert not re.search("remapper|tfg_optimizer|optimization failure", result.stderr)

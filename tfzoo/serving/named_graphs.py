@@ -12,6 +12,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data import Data
 from tfzoo.data.formats import FORMATS
+from tfzoo.data.formats.tables.ids import one_spelling
 from tfzoo.data.formats.tables.predicting import read_like
 from tfzoo.errors import InputError, check_options
 
@@ -75,6 +76,8 @@ class NamedGraph:
         known = self.index(node_set)
         wanted = [str(one).strip() for one in ids]
         rows = known.get_indexer(wanted)
+        if (rows < 0).any() and (plain := one_spelling(known.astype("str"))).is_unique:
+            rows = plain.get_indexer(one_spelling(pd.Index(wanted)))
         if (rows < 0).any():
             raise InputError(
                 f"There is no node {wanted[rows.argmin()]!r} in {node_set}; the first are "

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfzoo import graphs, ops
+from tfzoo.data.formats.tables.ids import WHOLE_NUMBER
 from tfzoo.errors import InputError
 from tfzoo.serving.named_graphs import NamedGraph
 from tfzoo.serving.request import Tensors
@@ -58,14 +59,18 @@ class IdIndex(NamedTuple):
     texts: tf.Tensor
 
     def find(self, ids: tf.Tensor) -> tf.Tensor:
-        """The node number of each id, or -1.
+        """The node number of each id, or -1. As in tables, 7.0 matches 7.
 
         Args:
           ids: `[ids]` texts.
         """
         ids = tf.strings.strip(ids)
-        rows = self.hashes.find(_hashes(ids))
-        return tf.where(self.names(rows) == ids, rows, -1)
+        plain = tf.strings.regex_replace(ids, *WHOLE_NUMBER)
+        with_point = tf.strings.regex_replace(plain, r"^(-?\d+)$", r"\1.0")
+        spellings = tf.concat([ids, plain, with_point], axis=0)
+        rows = self.hashes.find(_hashes(spellings))
+        rows = tf.reshape(tf.where(self.names(rows) == spellings, rows, -1), [3, tf.size(ids)])
+        return tf.where(rows[0] >= 0, rows[0], tf.reduce_max(rows, axis=0))
 
     def names(self, rows: tf.Tensor) -> tf.Tensor:
         """The id of each node number, and the empty text for -1.

@@ -84,10 +84,19 @@ class TypedConv(Layer, abc.ABC):
             self._create_layers(graph)
         assert self.receivers
         x = {name: ops.cast(states, self.compute_dtype) for name, states in x.items()}
-        terms = {name: [own(x[name])] for name, own in zip(self.receivers, self.own, strict=True)}
+        own = dict(zip(self.receivers, self.own, strict=True))
+        for name, linear in own.items():
+            if not linear.built:
+                linear(x[name])
+        terms = {name: [ops.linear(x[name], linear.kernel)] for name, linear in own.items()}
         for route, conv in zip(self.routes, self.convs, strict=True):
             terms[route.receiver].append(self.send(conv, graph, route, x, bool(training)))
-        return {name: self.activation(tf.add_n(parts)) for name, parts in terms.items()}
+        # The bias comes last: oneDNN's graph rewrite fails on matmul, bias, add and then ReLU.
+        biases = {name: tf.cast(linear.bias, self.compute_dtype) for name, linear in own.items()}
+        return {
+            name: self.activation(tf.nn.bias_add(tf.add_n(parts), biases[name]))
+            for name, parts in terms.items()
+        }
 
     def _create_layers(self, graph: tfgnn.GraphTensor) -> None:
         node_sets = graphs.ordinary(graph.node_sets)
