@@ -1,3 +1,6 @@
+import os
+
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -5,6 +8,7 @@ import tfzoo
 from tests.problems.nodes import node_problem
 from tests.support import assert_close
 from tfzoo import ops
+from tfzoo.ops import onednn
 
 
 def test_only_what_follows_from_the_input_alone_is_taken_out():
@@ -68,3 +72,26 @@ def test_epochs_of_one_step_and_of_several_share_a_trace_and_start_their_metrics
         logs = model.fit(data.train, steps_per_epoch=steps, epochs=2, verbose=0).history
         assert_close(logs["loss"], [loss, loss])
         assert model.metrics[0].totals[1] == steps * len(data.split.train)
+
+
+def test_a_large_product_picks_its_kernel_without_an_environment_variable(monkeypatch):
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_SPMM", raising=False)
+    rng = np.random.default_rng(0)
+    source, target = rng.integers(3000, size=(2, 80_000), dtype=np.int32)
+    x = rng.normal(size=(3000, 32)).astype(np.float32)
+    expected = np.zeros_like(x)
+    np.add.at(expected, target, x[source])
+
+    def total(x):
+        return ops.aggregate(x, ops.Adjacency(tf.constant(source), tf.constant(target), 3000, 3000))
+
+    def private_ops(traced):
+        return {op.type for op in traced.graph.get_operations() if op.type.startswith("_")}
+
+    with ops.never_saved():
+        local = tf.function(lambda x: total(x), autograph=False).get_concrete_function(x)
+    portable = tf.function(total, autograph=False).get_concrete_function(x)
+    assert_close(local(x), expected, 1e-4)
+    assert bool(private_ops(local)) == onednn._is_available()
+    assert not private_ops(portable)
+    assert "TF_ENABLE_ONEDNN_SPMM" not in os.environ

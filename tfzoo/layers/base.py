@@ -4,6 +4,7 @@ import base64
 import contextlib
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
@@ -117,7 +118,10 @@ def _spec_or_value(value: Any) -> Any:
 
 def encoded(specs: Any) -> str:
     """A nest of type specs and plain values as text. Keras's JSON takes no spec of a graph."""
-    proto = tf.__internal__.saved_model.encode_structure(specs)
+    with warnings.catch_warnings():
+        # It warns that decoding needs TF-GNN to be imported.
+        warnings.filterwarnings("ignore", "Encoding a StructuredValue")
+        proto = tf.__internal__.saved_model.encode_structure(specs)
     return base64.b64encode(proto.SerializeToString()).decode()
 
 
