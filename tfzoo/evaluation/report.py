@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from typing import Any
@@ -20,6 +21,8 @@ from tfzoo.evaluation.row_metrics import Rows
 from tfzoo.tasks import objectives
 
 _MOST_CLASSES = 200
+# Of the path that starts a line: a report is passed on.
+_FOLDERS = r"(?m)^(?:/|[A-Za-z]:\\).*[/\\](?=[^/\\]*: )"
 
 
 def html_report(
@@ -58,7 +61,7 @@ def html_report(
         task=data.spec.task,
         model=model.name,
         options=model.get_config()["options"],
-        understood=repr(data),
+        understood=re.sub(_FOLDERS, "", repr(data)),
         meaning=objective.describe(),
         comparison=comparison,
         figures={title: _picture(figure) for title, figure in shown.items()},

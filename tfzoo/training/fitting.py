@@ -134,6 +134,7 @@ def early_stopping(
     if record and record["format_version"] == 1 and data.spec.target.kind == "class":
         monitor = monitor or "accuracy"
     if config.train.schedule == "plateau":
+        steps = steps or int(data.train.cardinality())
         patience = patience or max(
             90 if steps <= 1 else 30 if steps < 50 else 6, 3 * _validate_every(config, data)
         )

@@ -16,23 +16,24 @@ def upgraded(config: Config, format_version: int) -> dict[str, Any]:
     return {**config, "data": {**form.format_1_options, **config["data"]}}
 
 
-def as_in_format_1(config: Config, stored: Config) -> dict[str, Any]:
+def as_in_format_1(config: Config, stored: Config, usual: Config) -> dict[str, Any]:
     """What the command that gives `config` today gave in format 1, upgraded.
 
     Args:
       config: From today's defaults and the user's own values.
       stored: The upgraded config of the run to compare it with.
+      usual: The values of `train` keys that no default of a format sets.
     """
     values = {section: dict(own) for section, own in config.items()}
     form = FORMATS.get(config["data"]["name"])
     if form and form.format_1_defaults is not None:
         for section, own in values.items():
             today = form.defaults.get(section, {})
-            then = form.format_1_defaults.get(section, {})
+            then = form.format_1_defaults.get(section, today)
             for key in {*today, *then}:
-                if own.get(key) == today.get(key):
+                if own.get(key) == today.get(key, usual.get(key)):
                     own.pop(key, None)
-                    own.update({key: stored[section][key]} if key in stored[section] else {})
+                    own.update({key: then[key]} if key in then else {})
     # It is no part of the model.
     values["train"]["baseline"] = stored["train"].get("baseline", False)
     # Recipes now spell out the choice of epoch that was the default then.

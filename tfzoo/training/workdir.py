@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from tfzoo import _versions
 from tfzoo.errors import InputError, check_format, local_path
 from tfzoo.training import migrations
-from tfzoo.training.config import overridden, plain, read_json_file
+from tfzoo.training.config import TRAIN_DEFAULTS, overridden, plain, read_json_file
 
 PathLike = str | os.PathLike[str]
 
@@ -80,7 +80,9 @@ def continued_config(workdir: Path, config: ConfigDict) -> ConfigDict:
     stored = earlier_run(workdir)
     if not stored or stored["format_version"] == FORMAT_VERSION:
         return overridden(config, {})
-    return overridden(migrations.as_in_format_1(plain(config), stored["config"]), {})
+    return overridden(
+        migrations.as_in_format_1(plain(config), stored["config"], TRAIN_DEFAULTS), {}
+    )
 
 
 @contextlib.contextmanager

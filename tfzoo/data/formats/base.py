@@ -40,7 +40,7 @@ class Format:
       prediction_flags: For the predictor alone.
       defaults: The "data", "model" and "train" sections that `tfzoo train` starts from.
       path_argument: What the reader calls its input.
-      format_1_defaults: The `defaults` of stored format 1, if they were others.
+      format_1_defaults: The sections of `defaults` that were others in stored format 1.
       format_1_options: Those that make the reader encode as it did for runs of stored format 1.
 
     Example:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -21,6 +22,12 @@ def learning_curves(history: Any) -> Figure:
             if key in columns:
                 values = pd.Series(columns[key]).dropna()
                 axes.plot(values.index + 1, values, "." if len(values) == 1 else "-", label=label)
+        # A spike in the first epochs would flatten all the rest.
+        later = np.concatenate(
+            [line.get_ydata()[len(line.get_ydata()) // 20 :] for line in axes.lines]
+        )
+        if 0 < 3 * later.max(initial=0) < axes.get_ylim()[1]:
+            axes.set_ylim(0, 1.5 * later.max())
         axes.set(xlabel="epoch", ylabel=name)
         axes.legend()
     return result

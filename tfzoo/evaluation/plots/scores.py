@@ -62,10 +62,19 @@ def residuals(truth: Any, predicted: Any, log: bool = False) -> Figure:
     rows = np.random.default_rng(0).permutation(len(truth))[:_MOST_POINTS]
     x, y = (np.asarray(values)[rows] for values in (predicted, truth))
     result, (left, right) = figure(2, (4.5, 3.4))
-    for axes, values, name in ((left, y, "true"), (right, y - x, "true - predicted")):
+    errors = np.arcsinh(y) - np.arcsinh(x) if log else y - x
+    for axes, values, name in (
+        (left, y, "true"),
+        (right, errors, "log(true / predicted)" if log else "true - predicted"),
+    ):
         axes.scatter(x, values, s=6, alpha=0.4, linewidths=0)
         scale = "symlog" if log else "linear"
-        axes.set(xlabel="predicted", ylabel=name, xscale=scale, yscale=scale)
+        axes.set(
+            xlabel="predicted",
+            ylabel=name,
+            xscale=scale,
+            yscale=scale if axes is left else "linear",
+        )
     left.plot([x.min(), x.max()], [x.min(), x.max()], color="grey", linestyle="--")
     right.axhline(0, color="grey", linestyle="--")
     return result

@@ -30,7 +30,16 @@ FORMATS["readings"] = Format(
     ),
     defaults={
         "model": {"name": "stgcn"},
-        "train": {"epochs": 20, "patience": 8, "schedule": "cosine", "clip_norm": 5.0},
+        "train": {
+            "epochs": 10_000,
+            "patience": 6,
+            "schedule": "plateau",
+            "clip_norm": 5.0,
+            "baseline": True,
+        },
+    },
+    format_1_defaults={
+        "train": {"epochs": 20, "patience": 8, "schedule": "cosine", "clip_norm": 5.0}
     },
     format_1_options={"time_zones": False},
 )

@@ -15,7 +15,8 @@ FORMATS["records"] = Format(
         Flag("node_set", "With --records: the node set to predict on."),
         Flag("negative_label", "With --records: a label such as -1 is a class, or unknown."),
     ),
-    defaults={"train": {"epochs": 50, "patience": 10}},
+    defaults={"train": {"epochs": 10_000, "patience": 10}},
+    format_1_defaults={"train": {"epochs": 50, "patience": 10}},
     format_1_options={"negative_label": "class"},
 )
 FORMATS["samples"] = Format(
@@ -23,4 +24,5 @@ FORMATS["samples"] = Format(
     reader=f"{__name__}.presampled:from_samples",
     training_flags=(flags.CLASS_WEIGHT,),
     defaults=FORMATS["records"].defaults,
+    format_1_defaults=FORMATS["records"].format_1_defaults,
 )

@@ -305,7 +305,10 @@ class ProblemBuilder:
                 for key in tables.edges
                 if tables.layouts[key].roles or "weight" in tables.layouts[key].keys
             }
-            before, after, notes = edge_steps.summary_steps(graph, with_columns, directed)
+            classes = {}
+            if self.rows == "node" and self.labels and self.split:
+                classes[self.home] = edge_steps.training_classes(self.labels, self.split.train)
+            before, after, notes = edge_steps.summary_steps(graph, with_columns, directed, classes)
             if not edge_features and encoded.keys() & tables.edges.keys():
                 before.append({"name": "drop_edge_states"})
         steps += [*before, *[{"name": "undirected"}] * (not directed), *after]

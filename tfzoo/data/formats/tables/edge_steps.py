@@ -1,13 +1,17 @@
 """The steps by which a table model sees its edges: direction, counts, columns and labels."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scipy.stats
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs
 from tfzoo.data.base import Data
+from tfzoo.data.formats.tables.targets import Labels
 from tfzoo.data.problems.node import showing_labels
 from tfzoo.data.problems.pairs import edge_pairs
 from tfzoo.errors import InputError
@@ -19,31 +23,55 @@ Step = dict[str, Any]
 _MOST_CLASSES = 256
 _VALUE_CLASSES = 8
 # Neighbours' labels are read if they correlate this well with a node's own, and beyond chance.
-_TELLING = 0.2
+_TELLING = 0.3
+# Of edges in an undirected list, fewer than this share are written both ways by accident.
+_RETURNED = 0.05
+_BY_CHANCE = 1e-4
 
 
-def has_direction(graph: tfgnn.GraphTensor, name: str) -> bool:
-    """False for a list that has every edge both ways, or every edge in the order of its nodes.
+def _has_direction(
+    graph: tfgnn.GraphTensor, name: str, has_columns: bool, labels: np.ndarray | None
+) -> bool:
+    """Whether a list's direction is more than the way that its pairs happen to be written.
+
+    It is not if every edge is there both ways, or all follow the order of the nodes. Otherwise it
+    is if the edges have columns, if many are returned, or if it tells of the training labels.
+    """
+    pairs = edge_pairs(graph, name)
+    source, target = pairs[pairs[:, 0] != pairs[:, 1]].T
+    if not len(source) or not 0.01 < np.mean(source < target) < 0.99:
+        return False
+    returned = np.isin(edge_keys(target, source), edge_keys(source, target)).mean()
+    if has_columns or returned > _RETURNED or labels is None:
+        return has_columns or _RETURNED < returned < 1
+    into, out = (np.bincount(end, minlength=len(labels)) for end in (target, source))
+    rows = np.flatnonzero(~np.isnan(labels) & (into + out > 0))
+    balance = (into - out)[rows] / np.sqrt((into + out)[rows])
+    groups = [own for _, own in pd.Series(balance).groupby(labels[rows])]
+    is_testable = 1 < len(groups) < len(rows) and np.ptp(balance) > 0
+    return bool(is_testable and scipy.stats.kruskal(*groups).pvalue < _BY_CHANCE)
+
+
+def training_classes(labels: Labels, train: np.ndarray) -> np.ndarray:
+    """Each training row's class, or the eighth that its first value is in; NaN for other rows.
 
     Args:
-      graph: Raw.
-      name: An edge set within one node set.
+      labels: Of nodes.
+      train: Their training rows.
     """
-    source, target = edge_pairs(graph, name).T
-    rising = (
-        np.mean(source[source != target] < target[source != target])
-        if (source != target).any()
-        else 1
+    values = pd.Series(labels.values.reshape(len(labels.values), -1)[train, 0], dtype=float)
+    found = np.full(len(labels.values), np.nan)
+    found[train] = (
+        values if labels.kind == "class" else np.ceil(_VALUE_CLASSES * values.rank(pct=True))
     )
-    if not 0.01 < rising < 0.99:
-        return False
-    return not np.array_equal(
-        *(np.unique(edge_keys(*ends)) for ends in ((source, target), (target, source)))
-    )
+    return found
 
 
 def summary_steps(
-    graph: tfgnn.GraphTensor, with_columns: set[str], directed: bool | None
+    graph: tfgnn.GraphTensor,
+    with_columns: set[str],
+    directed: bool | None,
+    classes: Mapping[str, np.ndarray],
 ) -> tuple[list[Step], list[Step], list[str]]:
     """The "edge_summary" steps before edges go both ways, those after, and what they are about.
 
@@ -51,6 +79,7 @@ def summary_steps(
       graph: Raw.
       with_columns: The edge sets that have encoded columns or weights.
       directed: As for `from_tables`.
+      classes: The `training_classes` of the node set that has labels, if one does.
     """
     before: list[Step] = []
     after: list[Step] = []
@@ -61,7 +90,13 @@ def summary_steps(
         if is_within and not directed:
             # Counted once edges go both ways, a pair is one neighbour however it is listed.
             after.append({**step, "states": False})
-        if not is_within or directed or (directed is None and has_direction(graph, name)):
+        labels = classes.get(graphs.ends(graph, name)[0])
+        is_open = is_within and directed is None
+        if (
+            not is_within
+            or directed
+            or (is_open and _has_direction(graph, name, name in with_columns, labels))
+        ):
             before += [{**step, "end": end} for end in ("source", "target")]
             by_direction += [name] * (is_within and not directed)
         elif name in with_columns:

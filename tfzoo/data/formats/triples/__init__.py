@@ -13,7 +13,8 @@ FORMATS["triples"] = Format(
     prediction_flags=(Flag("top", "With --triples: how many answers a question.", "int"),),
     defaults={
         "model": {"name": "rgcn", "units": 64},
-        "train": {"epochs": 60, "validate_every": 5, "schedule": "cosine"},
+        "train": {"epochs": 10_000, "validate_every": 5, "schedule": "plateau", "baseline": True},
     },
+    format_1_defaults={"train": {"epochs": 60, "validate_every": 5, "schedule": "cosine"}},
     format_1_options={"transductive": False},
 )

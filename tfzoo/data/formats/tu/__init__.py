@@ -10,6 +10,15 @@ FORMATS["tu"] = Format(
     training_flags=(flags.CLASS_WEIGHT,),
     defaults={
         "model": {"name": "gin"},
-        "train": {"epochs": 100, "schedule": "cosine", "threads": 1, "learning_rate": 0.005},
+        "train": {
+            "epochs": 10_000,
+            "schedule": "plateau",
+            "threads": 1,
+            "learning_rate": 0.005,
+            "baseline": True,
+        },
+    },
+    format_1_defaults={
+        "train": {"epochs": 100, "schedule": "cosine", "threads": 1, "learning_rate": 0.005}
     },
 )
