@@ -127,8 +127,7 @@ class Data(abc.ABC):
         }:
             conv = model.entry.conv(model.options)
             # Nothing tells what a user's own backbone reads.
-            module = type(model.backbone).__module__
-            is_ours = module.startswith("tfzoo.models.") and module != "tfzoo.models.custom"
+            is_ours = type(model.backbone).__module__.startswith("tfzoo.models.")
             is_ours &= not isinstance(model.backbone, models.Custom)
             if is_ours and not (conv and conv.edge_features):
                 readers = [name for name, entry in layers.CONVS.items() if entry.edge_features]
