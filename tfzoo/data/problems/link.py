@@ -12,6 +12,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.base import Data
 from tfzoo.data.keyed_splits import draw_parts, id_hashes, pair_hashes
+from tfzoo.data.problems.dated_links import split_by_time
 from tfzoo.data.problems.negatives import NonEdges
 from tfzoo.data.problems.pairs import (
     PairData,
@@ -135,6 +136,7 @@ def link_data(
     validation: float | None = None,
     test: float | None = None,
     edge_parts: Any = None,
+    times: Any = None,
     ids: Sequence[Any] | None = None,
     rounds: int = 4,
     negatives: int = 1,
@@ -155,6 +157,8 @@ def link_data(
       edge_parts: `[edges]`, in place of those shares: 0 for train, 1 for validation, 2 for test,
         and -1 for none. Only training edges carry messages. Two nodes that are linked in several
         parts count in the earliest. Without validation edges, some training links become those.
+      times: `[edges]` numbers, or such arrays by edge set. The shares that are held out are then
+        the latest links, and no edge from their time on carries a message.
       ids: The names of all sources and of all targets, as two arrays. With them, the split and
         its negatives do not depend on the order of the nodes.
       rounds: The steps of an epoch; see `LinkData`.
@@ -167,7 +171,6 @@ def link_data(
       >>> tfzoo.data.link_data(nx.cycle_graph(20))
       link task: 20 nodes, 40 edges; links in train / validation / test: 17 / 1 / 2
     """
-    graph = graphs.as_graph(graph)
     check_at_least(1, rounds=rounds, negatives=negatives)
     graph = graphs.as_graph(graph)
     relation = relation_of(graph, edge_set, undirected)
@@ -176,6 +179,9 @@ def link_data(
     validation = 0.05 if validation is None else validation
     test = 0.1 * (edge_parts is None) if test is None else test
     check_rate(validation=validation, test=test, **{"validation + test": validation + test})
+    visible = graph
+    if times is not None:
+        given, visible = split_by_time(graph, relation, times, given, (validation, test))
 
     # Each link once, in the earliest part that lists it.
     rows = np.argsort(given, kind="stable")
@@ -191,10 +197,9 @@ def link_data(
     unlinked, counts = _held_out_negatives(graph, relation, links, wanted, hashes, seed)
     pairs = np.concatenate([links, unlinked])
     unlinked_rows = np.split(np.arange(len(links), len(pairs)), counts[:1])
-    visible = graph
     if given.any():
         own = some_edges(graph, relation.edge_set, np.flatnonzero(given == 0))
-        visible = graphs.with_sets(graph, edge_sets={relation.edge_set: own})
+        visible = graphs.with_sets(visible, edge_sets={relation.edge_set: own})
     groups = pair_groups(relation, links)
     return LinkData(
         spec=pair_spec(graph, "link", graphs.Target("labels", ("link",)), relation, spec),
@@ -205,7 +210,8 @@ def link_data(
         pairs=pairs,
         rounds=rounds,
         negatives=negatives,
-        split_options={"edge_parts": edge_parts, "ids": ids} | ({"seed": seed} if ids else {}),
+        split_options={"edge_parts": edge_parts, "times": times, "ids": ids}
+        | ({"seed": seed} if ids else {}),
     )
 
 

@@ -177,9 +177,8 @@ def retasked(
     if options is not True and not isinstance(options, Mapping):
         raise InputError(f"data.{name} must be true or a dict of options, not {options!r}.")
     options = {} if options is True else options
-    check_options(
-        name, options, parameter_names(make) - {"graph", "labels", "split", "edge_parts", "ids"}
-    )
+    arrays = {"graph", "labels", "split", "edge_parts", "times", "ids"}
+    check_options(name, options, parameter_names(make) - arrays)
     if data.spec.task not in ("node", name):
         raise InputError(
             f"data.{name} needs the data of a node task, not of a {data.spec.task} task."

@@ -9,7 +9,7 @@ FORMATS["readings"] = Format(
     predictor=f"{__name__}.sensor_readings:predict_readings",
     flags=(
         flags.EDGES,
-        Flag("time", "The column of times, if its name is unusual."),
+        flags.TIME,
         Flag("time_format", "How the times are written, such as %d/%m/%Y."),
         Flag("sensor", "With --readings: a long table's column of sensors."),
         Flag("value", "With --readings: a long table's column to forecast."),

@@ -24,6 +24,7 @@ FORMATS["tables"] = Format(
         flags.DIRECTED,
         flags.IGNORE,
         flags.SPLIT,
+        flags.TIME,
         flags.TASK,
         flags.CLASS_WEIGHT,
         flags.SAMPLE_WEIGHT,

@@ -15,6 +15,7 @@ from tfzoo.data.formats.tables.ends import name_two_kinds
 from tfzoo.data.formats.tables.kinds import COLUMN_KINDS, guess_kind
 from tfzoo.data.formats.tables.layout import SetLayout, Tables, ends_of
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
+from tfzoo.data.formats.tables.times import time_numbers
 from tfzoo.data.problems.edge import edge_data
 from tfzoo.data.problems.graph import graph_data
 from tfzoo.data.problems.link import link_data
@@ -31,13 +32,14 @@ class _Problem(NamedTuple):
     build: Callable[..., Data]
     takes_label: bool = True
     needs_label: bool = True
+    takes_time: bool = False
 
 
 _PROBLEMS = {
     "node": _Problem(node_data),
     "graph": _Problem(graph_data),
     "edge": _Problem(edge_data),
-    "link": _Problem(link_data, takes_label=False, needs_label=False),
+    "link": _Problem(link_data, takes_label=False, needs_label=False, takes_time=True),
     "unsupervised": _Problem(unsupervised_data, needs_label=False),
 }
 TASKS = tuple(_PROBLEMS)
@@ -57,6 +59,7 @@ class ProblemBuilder:
       home: The key of the table whose rows are predicted.
       taken: By table, what the columns that are no features are for.
       forced: By table, the kinds of column that the user chose.
+      times: By dated table, the time of each row.
     """
 
     def __init__(
@@ -85,6 +88,7 @@ class ProblemBuilder:
         self.split: Split | None = None
         self.edge_parts: np.ndarray | None = None
         self.unlabelled: str | None = None
+        self.times: dict[str, np.ndarray] = {}
 
     def overrule(self, ignore: Names, roles: Mapping[str, str]) -> None:
         """Notes the columns that the user has left out, or given a kind.
@@ -116,6 +120,20 @@ class ProblemBuilder:
         if self.rows == "graph":
             table = targets.row_for_each_graph(self.tables, table, [column])
         return table.numbers(column)
+
+    def read_time(self, name: str) -> None:
+        """The times of the edges, from a column that is then no feature.
+
+        Args:
+          name: A column of the edges to predict. Other edge tables may have it too.
+        """
+        if not _PROBLEMS[self.task].takes_time:
+            raise InputError(f"time is for link tasks, and this is a {self.task} task.")
+        for key, table in self.tables.edges.items():
+            column = table.column(name) if key == self.home else table.find(name)
+            if column:
+                self.taken[key][column] = "time"
+                self.times[key] = time_numbers(table, column)
 
     def read_labels(
         self, kind: str | None, unlabelled: object, split: str | None, seed: int
@@ -324,6 +342,8 @@ class ProblemBuilder:
             if not self.labels and version > 1:
                 given["ids"] = [node_index(tables, kind) for kind in (source, target)]
                 given["edge_parts"] = self.edge_parts
+            if self.times:
+                given["times"] = {ends_of(key)[1]: own for key, own in self.times.items()}
         elif self.task == "node":
             given["node_set"] = self.home
         data = _PROBLEMS[self.task].build(graph, **given)
@@ -352,7 +372,7 @@ class ProblemBuilder:
         return self.task == "edge" or (self.summarizes and bool(layout.roles))
 
     def _time_remarks(self) -> list[str]:
-        if self.home == _GRAPHS or "split" in self.taken[self.home].values():
+        if self.home == _GRAPHS or {"split", "time"} & {*self.taken[self.home].values()}:
             return []
         table = self.all[self.home]
         roles = self.tables.layouts[self.home].roles

@@ -30,6 +30,7 @@ def from_tables(
     directed: bool | None = None,
     ignore: str | Sequence[str] = (),
     split: str | None = None,
+    time: str | None = None,
     kind: str | None = None,
     unlabelled: str | int | None = None,
     sample_weight: Any = None,
@@ -66,6 +67,8 @@ def from_tables(
       ignore: Columns to leave out.
       split: A column of "train", "validation" and "test". By default such a column, or masks such
         as `train_mask`; else the split is drawn by `seed` from the rows' ids.
+      time: For a link task, the edges' column of dates or numbers. The latest links are then held
+        out, and the column is no feature.
       kind: Of the label: "class", "labels" or "values".
       unlabelled: What marks a row without a label besides an empty cell, such as -1.
       sample_weight: The column, beside the label, of each row's weight in the loss and the scores;
@@ -93,7 +96,7 @@ def from_tables(
     check_choice("task", task, (None, *TASKS))
     check_choice("format_version", format_version, range(1, FORMAT_VERSION + 1))
     keys = {"id": id, "source": source, "target": target, "weight": weight, "graph": graph_id}
-    reserved = [*listed(label), *listed(ignore), *listed(split)]
+    reserved = [*listed(label), *listed(ignore), *listed(split), *listed(time)]
     reserved += [sample_weight] if isinstance(sample_weight, str) else []
     tables = Tables(nodes, edges, None, format_version, reserved, **keys)
     if not any(map(len, tables.edges.values())):
@@ -102,6 +105,8 @@ def from_tables(
     builder.overrule(ignore, roles or {})
     if isinstance(sample_weight, str):
         sample_weight = builder.read_sample_weights(sample_weight)
+    if time is not None:
+        builder.read_time(time)
     builder.read_labels(kind, unlabelled, split, seed)
     notes = builder.choose_features(node_ids, edge_features)
     notes.append(f"Edges are {'directed' if directed else 'undirected'}.")

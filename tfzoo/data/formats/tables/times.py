@@ -44,6 +44,19 @@ def read_times(table: Table, column: str, time_format: str | None = None) -> pd.
     return times
 
 
+def time_numbers(table: Table, column: str) -> np.ndarray:
+    """`read_times` as float64: the seconds since 1970, or the column's own plain numbers.
+
+    Args:
+      table: Whose column it is.
+      column: With a time in every row.
+    """
+    times = read_times(table, column)
+    if isinstance(times, pd.DatetimeIndex):
+        return times.as_unit("us").asi8 / 1e6
+    return times.to_numpy(np.float64)
+
+
 def _parsed(texts: pd.Index, time_format: str) -> pd.DatetimeIndex:
     return pd.to_datetime(texts, format=time_format, errors="coerce", utc=True)
 
