@@ -9,11 +9,10 @@ import tensorflow as tf
 
 from tfzoo import graphs, layers
 from tfzoo.data.base import Data
-from tfzoo.data.labels import with_weights
 from tfzoo.data.problems.node import NodeData
-from tfzoo.data.sampling.sampled import SampledNodeData, fits_one_pass
+from tfzoo.data.sampling.sampled import SampledNodeData
 from tfzoo.errors import InputError
-from tfzoo.evaluation.scoring import Scores, constant_guess
+from tfzoo.evaluation.scoring import Scorecard, Scores, constant_guess, scorecard_of
 from tfzoo.tasks import objectives
 
 _ALPHAS = (0.5, 0.9, 0.99)
@@ -24,6 +23,8 @@ _CORRECTIONS: tuple[dict[str, Any], ...] = (
 )
 _SMOOTHING_ALPHAS = (0.0, 0.5, 0.8)
 _TINY = 1e-12
+# Edges x label columns up to which every run reports the baseline: a few seconds.
+_MOST_BASELINE_WORK = 10_000_000
 
 _Candidate = tuple[dict[str, Any], np.ndarray]
 
@@ -102,16 +103,19 @@ def correct_and_smooth(data: Data, model: Any) -> Propagated:
     return _best(data, candidates())
 
 
-def node_baselines(data: Data, part: str) -> Scores:
-    """The constant guess, and label propagation where it applies and the graph fits one pass.
+def node_baselines(data: Data, part: str) -> dict[str, Scorecard]:
+    """The constant guess, and label propagation where it applies and is quick.
 
     Args:
       data: A node task.
       part: "validation" or "test".
     """
     guesses = constant_guess(data, part)
-    if _is_one_graph(data) and fits_one_pass(data.graph) and len(data.split.validation):
-        guesses["label propagation"] = label_propagation(data).scores[part]
+    if _is_one_graph(data) and len(data.split.validation):
+        edges = data.graph.edge_sets[graphs.only_sets(data.graph, "Label propagation")[1]]
+        if 0 < int(edges.total_size) * len(data.spec.target.names) <= _MOST_BASELINE_WORK:
+            predictions = label_propagation(data).predictions
+            guesses["label propagation"] = _scorecard(data, predictions, part)
     return guesses
 
 
@@ -154,14 +158,14 @@ def _smoothed(data: Data, values: np.ndarray, is_known: np.ndarray, alpha: float
 
 
 def _best(data: Data, candidates: Iterable[_Candidate]) -> Propagated:
-    monitor = objectives.for_target(data.spec.target).monitor
+    monitor = objectives.for_target(data.spec.target).main_metric
     sign = 1 if objectives.lower_is_better(monitor) else -1
     options, predictions = min(
         ((options, _in_range(data.spec.target, values)) for options, values in candidates),
-        key=lambda candidate: sign * _scores(data, candidate[1], "validation")[monitor],
+        key=lambda candidate: sign * _scorecard(data, candidate[1], "validation").scores()[monitor],
     )
     parts = [part for part in ("validation", "test") if len(getattr(data.split, part))]
-    scores = {part: _scores(data, predictions, part) for part in parts}
+    scores = {part: _scorecard(data, predictions, part).scores() for part in parts}
     return Propagated(predictions, options, scores)
 
 
@@ -173,16 +177,10 @@ def _in_range(target: graphs.Target, values: np.ndarray) -> np.ndarray:
     return values.clip(0, 1) if target.kind == "labels" else values
 
 
-def _scores(data: Data, predictions: np.ndarray, part: str) -> dict[str, float]:
-    rows = getattr(data.split, part)
-    outputs = predictions[rows].astype(np.float64)
+def _scorecard(data: Data, predictions: np.ndarray, part: str) -> Scorecard:
+    outputs = predictions[getattr(data.split, part)].astype(np.float64)
     if data.spec.target.kind == "class":
         outputs = np.log(outputs)
     elif data.spec.target.kind == "labels":
         outputs = np.log(outputs + _TINY) - np.log(1 - outputs + _TINY)
-    labels, weights = with_weights(data.labels[rows])
-    weights = np.broadcast_to(weights.T, labels.T.shape).T
-    metrics = objectives.for_target(data.spec.target).metrics()
-    for metric in metrics:
-        metric.update_state(*map(tf.constant, (labels, outputs.astype(np.float32), weights)))
-    return {metric.name: float(metric.result()) for metric in metrics}
+    return scorecard_of(data, outputs, part)

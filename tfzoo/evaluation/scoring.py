@@ -143,14 +143,24 @@ def constant_guess(data: Data, part: str) -> dict[str, Scorecard]:
     if target.kind == "values":
         median = np.quantile(seen, 0.5, axis=0, weights=weights, method="inverted_cdf")
         guesses = {"training mean": mean, "training median": median}
-    labels, weights = _labels_and_weights(data, getattr(data.split, part))
+    count = len(getattr(data.split, part))
     return {
-        name: Scorecard.of(
-            objectives.for_target(target),
-            Rows(labels, np.tile(guess.astype(np.float32), (len(labels), 1)), weights),
-        )
+        name: scorecard_of(data, np.tile(guess, (count, 1)), part)
         for name, guess in guesses.items()
     }
+
+
+def scorecard_of(data: Data, outputs: np.ndarray, part: str) -> Scorecard:
+    """For outputs that come from no model.
+
+    Args:
+      data: With a label for each row.
+      outputs: Logits or values for the part's rows, in their order.
+      part: "validation" or "test".
+    """
+    labels, weights = _labels_and_weights(data, getattr(data.split, part))
+    rows = Rows(labels, outputs.astype(np.float32), weights)
+    return Scorecard.of(objectives.for_target(data.spec.target), rows)
 
 
 def _labels_and_weights(data: Data, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

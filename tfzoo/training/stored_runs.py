@@ -103,6 +103,8 @@ def evaluate(
     config: ConfigDict | None = None,
     overrides: Mapping[str, Any] | None = None,
     data_dir: PathLike | None = None,
+    *,
+    correct_and_smooth: bool = False,
 ) -> Scores:
     """The validation and test scores of an export. Rows keep the part that they had in its run.
 
@@ -111,6 +113,7 @@ def evaluate(
       config: Whose data and split to use instead.
       overrides: New values for the config's `data` section, by dotted key.
       data_dir: See `load_dataset`.
+      correct_and_smooth: Scores a node model after `evaluation.correct_and_smooth`.
     """
     data = data_of(path, config, overrides, data_dir)
     workdir = files.run_of(serving.locate(path))
@@ -119,7 +122,10 @@ def evaluate(
         record = files.read_run(workdir)
         if fitting.fingerprint(data, record) != record["data_fingerprint"]:
             data = with_stored_split(data, workdir / files.SPLIT)
-    return evaluation.scores(data, serving.load_model(path))
+    model = serving.load_model(path)
+    if correct_and_smooth:
+        return evaluation.correct_and_smooth(data, model).scores
+    return evaluation.scores(data, model)
 
 
 def export_run(

@@ -42,6 +42,7 @@ TASKS["node"] = Task(
         "input_dropout": 0.2,
         "weight_decay": 1e-5,
     },
+    baselines="tfzoo.evaluation.propagation:node_baselines",
     reads_rows_alone=True,
     explainable=True,
 )
