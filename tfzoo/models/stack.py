@@ -301,7 +301,7 @@ class _EdgeDropout:
 
     def _thinned(self, inputs: layers.Neighborhood) -> layers.Neighborhood:
         kept = tf.where(tf.random.uniform(tf.shape(inputs.adjacency.target)) >= self._rate)[:, 0]
-        fewer = inputs.with_edges(lambda values: tf.gather(values, kept))
+        fewer = inputs.with_edges(lambda values: tf.gather(ops.to_dense(values), kept))
         if not inputs.degrees:
             return fewer
         # The whole graph's degrees shrink as the sample's own would.

@@ -12,6 +12,7 @@ from tfzoo.data import Data
 from tfzoo.data.problems.node import showing_labels
 from tfzoo.errors import InputError
 from tfzoo.serving import stored
+from tfzoo.tasks.edge_features import as_stored
 
 
 def table_options(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -75,7 +76,7 @@ def transfer(
     """
     old = stored.load_model(path)
     data = for_pretrained(path, data)
-    model = tasks.create_model(old.name, data, **{**old.options, **options})
+    model = tasks.create_model(old.name, data, **{**as_stored(old.name, old.options), **options})
     known = old.named_weights()
     is_same_target = old.spec.target == data.spec.target
     output = tasks.TASKS[data.spec.task].output_weights

@@ -16,6 +16,7 @@ from tfzoo.graphs.datasets import FullBatch
 from tfzoo.graphs.names import IS_PREPROCESSED
 from tfzoo.layers.base import deserialized, serialized
 from tfzoo.models import custom
+from tfzoo.tasks import edge_features
 from tfzoo.tasks.keras import adapters, inputs, keras3
 from tfzoo.tasks.keras.adapters import spread
 from tfzoo.tasks.keras.loops import GraphLoops, local_value
@@ -35,7 +36,8 @@ def create_model(name: str | tf.keras.layers.Layer, data: Any, **options: Any) -
       data: From `load_dataset` or the like, or just its `DataSpec`.
       **options: Of the backbone (`units`, `depth`, `dropout`, ...), its convolution or the head;
         `learning_rate`, for Adam; and `weight_decay`, an L2 penalty on all matrices or a mapping
-        from patterns of `named_weights()` to penalties.
+        from patterns of `named_weights()` to penalties. A model that can read the data's edge
+        features does so, and one that cannot warns, unless `use_edge_features` is False.
 
     Example:
       >>> data = tfzoo.load_dataset("karate")
@@ -53,7 +55,13 @@ def create_model(name: str | tf.keras.layers.Layer, data: Any, **options: Any) -
     spec = getattr(data, "spec", data)
     if not isinstance(spec, graphs.DataSpec):
         raise InputError(f"create_model needs data with labels, not a {type(data).__name__}.")
-    model = GraphModel(name, spec, options)
+    if name == _CUSTOM:
+        model = GraphModel(name, spec, options)
+    else:
+        is_given = edge_features.has_edge_features(spec)
+        entry = choose("model", name, models.entries())
+        model = GraphModel(name, spec, edge_features.with_default(entry, options, is_given))
+        edge_features.check(model, options, is_given)
     if spec is not data:
         data.check_model(model)
     return model

@@ -13,6 +13,7 @@ from tfzoo import evaluation, graphs, models, serving, tasks
 from tfzoo.errors import InputError
 from tfzoo.evaluation.calibration import fit_calibration
 from tfzoo.serving.stored import read_manifest
+from tfzoo.tasks.edge_features import as_stored
 from tfzoo.training import sources, table_defaults
 from tfzoo.training.config import plain
 from tfzoo.training.workdir import PathLike
@@ -71,9 +72,12 @@ def chosen_model(
     config: ConfigDict, data: datasets.Data, record: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """`config.model` with the defaults for this data; for a stored run, those that it had."""
-    options = plain(config.model)
     if record and "chosen_model" in record:
         return record["chosen_model"]
+    if record:
+        options = chosen_model(config, data)
+        return as_stored(options["name"], options)
+    options = plain(config.model)
     if config.train.pretrained or not ("tables" in data.spec.details or options["name"] == "auto"):
         return options
     if table_defaults.is_for(data.spec) and options["name"] in _TABLE_MODELS:

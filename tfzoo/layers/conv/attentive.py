@@ -12,7 +12,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError, check_at_least, check_rate
 from tfzoo.layers.conv.base import Neighborhood, self_loops
-from tfzoo.layers.conv.edge_aware import EdgeAwareConv
+from tfzoo.layers.conv.edge_aware import EdgeAwareConv, edge_terms
 
 
 class Attention(NamedTuple):
@@ -35,12 +35,13 @@ class AttendedEdges(NamedTuple):
     Attributes:
       edges: From senders to receivers.
       mask: `[edges]`, false or zero for those that do not count; None if all do.
-      features: `[edges, width]`, or None. An added loop has the mean of its node's other edges.
+      terms: The edges' features times the layer's `edge_kernel`, or None. An added loop has the
+        mean of its node's other edges.
     """
 
     edges: ops.Adjacency
     mask: tf.Tensor | None
-    features: tf.Tensor | None
+    terms: tf.Tensor | None
 
 
 _RECORDED: contextvars.ContextVar[list[Attention] | None] = contextvars.ContextVar("", default=None)
@@ -71,6 +72,8 @@ class AttentiveConv(EdgeAwareConv):
         except between two node sets. Such a loop has the mean features of the node's edges.
       **kwargs: See `EdgeAwareConv`.
     """
+
+    edge_kernel: tf.Variable | None
 
     def __init__(
         self,
@@ -129,23 +132,32 @@ class AttentiveConv(EdgeAwareConv):
           inputs: From `read`.
         """
         inputs = self.prepare(inputs)
-        attended = self._attended_edges(inputs)
+        attended = self._attended_edges(inputs, by_receiver=False)
         parts = [attended.edges.source, attended.edges.target, self.edge_weights(inputs, attended)]
         if attended.mask is not None:
             parts = [part[tf.cast(attended.mask, tf.bool)] for part in parts]
         return Attention(*parts)
 
-    def _attended_edges(self, inputs: Neighborhood) -> AttendedEdges:
-        given = inputs.adjacency
-        features = inputs.edge
-        if not self_loops(self.add_self_loops, inputs):
-            return AttendedEdges(given, inputs.gate, features)
-        edges, mask = given.with_self_loops()
-        if inputs.gate is not None:
+    def _attended_edges(self, inputs: Neighborhood, by_receiver: bool) -> AttendedEdges:
+        edges = inputs.adjacency
+        mask = inputs.gate
+        has_loops = self_loops(self.add_self_loops, inputs)
+        if has_loops:
+            edges, mask = edges.with_self_loops()
+        if has_loops and inputs.gate is not None:
             mask = tf.concat([inputs.gate, tf.cast(mask[tf.size(inputs.gate) :], tf.float32)], 0)
-        if features is not None:
-            features = tf.concat([features, given.pool(features, "mean")], axis=0)
-        return AttendedEdges(edges, mask, features)
+
+        def ordered(per_edge: tf.Tensor) -> tf.Tensor:
+            return edges.sort(per_edge) if by_receiver else per_edge
+
+        def with_loops(features: tf.Tensor) -> tf.Tensor:
+            return ordered(tf.concat([features, inputs.adjacency.pool(features, "mean")], axis=0))
+
+        terms = None
+        if self.edge_kernel is not None:
+            terms = edge_terms(inputs, self.edge_kernel, with_loops if has_loops else ordered)
+        mask = None if mask is None else ordered(mask)
+        return AttendedEdges(edges.sorted() if by_receiver else edges, mask, terms)
 
     def sorted_edges(self, inputs: Neighborhood) -> AttendedEdges:
         """The edges to attend along, by receiver.
@@ -155,9 +167,7 @@ class AttentiveConv(EdgeAwareConv):
         """
         if inputs.gate is None and inputs.edge is None and self_loops(self.add_self_loops, inputs):
             return AttendedEdges(*inputs.adjacency.sorted_with_self_loops(), None)
-        edges, *on_edges = self._attended_edges(inputs)
-        mask, features = (None if values is None else edges.sort(values) for values in on_edges)
-        return AttendedEdges(edges.sorted(), mask, features)
+        return self._attended_edges(inputs, by_receiver=True)
 
     def project(self, x: ops.States, kernel: tf.Tensor) -> tf.Tensor:
         """`x @ kernel` as `[nodes, heads, head_units]`.

@@ -191,7 +191,7 @@ class Conv(Layer, abc.ABC):
 
     @property
     def reads_edge_features(self) -> bool:
-        """Whether the built layer reads features of the edges. One of your own is trusted to."""
+        """Whether the layer reads features of the edges. One of your own is trusted to."""
         return not type(self).__module__.startswith("tfzoo.")
 
     @property

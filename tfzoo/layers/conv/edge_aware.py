@@ -1,6 +1,7 @@
 """What the convolutions that can read edge features share."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -32,7 +33,7 @@ class EdgeAwareConv(Conv):
 
     @property
     def reads_edge_features(self) -> bool:
-        return bool(self._widths and self._widths.edge)
+        return self.use_edge_features and (self._widths is None or self._widths.edge > 0)
 
     def prepare(self, inputs: Neighborhood) -> Neighborhood:
         if not self.use_edge_features:
@@ -60,6 +61,22 @@ class EdgeAwareConv(Conv):
         return self.add_kernel(name, [edge_width, width]) if edge_width else None
 
 
+def edge_terms(
+    inputs: Neighborhood, edge_kernel: tf.Tensor, mix: Callable[[tf.Tensor], tf.Tensor]
+) -> tf.Tensor:
+    """`mix(e) E` for the edges' features `e`, which may be sparse.
+
+    Args:
+      inputs: With edge features.
+      edge_kernel: `E`.
+      mix: A linear map of dense rows, such as a sort or a mean.
+    """
+    if isinstance(inputs.edge, tf.SparseTensor):
+        return mix(ops.linear(inputs.edge, edge_kernel))
+    # In this order, full-batch training mixes only once.
+    return ops.linear(mix(inputs.edge), edge_kernel)
+
+
 def on_edges(sent: tf.Tensor, inputs: Neighborhood, edge_kernel: tf.Tensor | None) -> tf.Tensor:
     """`sent[source] + e E` for each edge, in the order of `inputs.adjacency.sorted()`.
 
@@ -74,7 +91,7 @@ def on_edges(sent: tf.Tensor, inputs: Neighborhood, edge_kernel: tf.Tensor | Non
     messages = ops.gather(sent, inputs.adjacency.sorted().source)
     if edge_kernel is None:
         return messages
-    return messages + ops.linear(inputs.adjacency.sort(inputs.edge), edge_kernel)
+    return messages + edge_terms(inputs, edge_kernel, inputs.adjacency.sort)
 
 
 def edges_as_senders(inputs: Neighborhood, messages: tf.Tensor) -> Neighborhood:
@@ -96,15 +113,20 @@ def edges_as_senders(inputs: Neighborhood, messages: tf.Tensor) -> Neighborhood:
     )
 
 
-def aggregated_edge_features(inputs: Neighborhood, reduce: str) -> tf.Tensor:
-    """The features of each receiver's edges, reduced by edge weight: `[receivers, edge width]`.
+def aggregated_edge_terms(inputs: Neighborhood, edge_kernel: tf.Tensor, reduce: str) -> tf.Tensor:
+    """`e E`, reduced over each receiver's edges by edge weight: `[receivers, width]`.
 
     Args:
-      inputs: With edge features.
+      inputs: With edge features `e`.
+      edge_kernel: `E`, `[edge width, width]`.
       reduce: "sum" or "mean".
     """
-    edges = edges_as_senders(inputs, inputs.adjacency.sort(inputs.edge))
-    return ops.aggregate(edges.sender, edges.adjacency, reduce, edges.weight)
+
+    def aggregate(per_edge: tf.Tensor) -> tf.Tensor:
+        edges = edges_as_senders(inputs, inputs.adjacency.sort(per_edge))
+        return ops.aggregate(edges.sender, edges.adjacency, reduce, edges.weight)
+
+    return edge_terms(inputs, edge_kernel, aggregate)
 
 
 @ops.per_trace

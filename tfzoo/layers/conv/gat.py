@@ -65,23 +65,31 @@ class GATConv(AttentiveConv):
         blocks = tf.concat([self.head_blocks(vector) for vector in vectors], axis=1)
         return tf.matmul(tf.reshape(x, [-1, self.heads * self.head_units]), blocks)
 
-    def _options(self, attended: AttendedEdges) -> dict[str, Any]:
-        has_features = self.edge_kernel is not None
-        edge_score = ops.linear(attended.features, self.edge_kernel) if has_features else None
-        return {"edge_score": edge_score, "slope": self.slope, "mask": attended.mask}
-
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         attended = self.sorted_edges(inputs)
-        sent, *scores = self._messages_and_scores(inputs)
-        rate = self.attention_dropout if training else 0.0
+        sent, sender_score, receiver_score = self._messages_and_scores(inputs)
         heads = ops.attend(
-            sent, scores[0], scores[1], attended.edges, dropout=rate, **self._options(attended)
+            sent,
+            sender_score,
+            receiver_score,
+            attended.edges,
+            edge_score=attended.terms,
+            slope=self.slope,
+            mask=attended.mask,
+            dropout=self.attention_dropout if training else 0.0,
         )
         return self.join_heads(heads)
 
     def edge_weights(self, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
         _, sent, received = self._messages_and_scores(inputs)
-        return ops.attention_weights(sent, received, attended.edges, **self._options(attended))
+        return ops.attention_weights(
+            sent,
+            received,
+            attended.edges,
+            edge_score=attended.terms,
+            slope=self.slope,
+            mask=attended.mask,
+        )
 
 
 CONVS["gat"] = ConvEntry(GATConv, OFF_UNLESS_ASKED, prunes=True)

@@ -51,8 +51,8 @@ class GATv2Conv(AttentiveConv):
     def _weights(self, sent: tf.Tensor, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
         own = ops.linear(self.receiver_states(inputs), self.receiver_kernel)
         hidden = sent + attended.edges.at_targets(own)
-        if self.edge_kernel is not None:
-            hidden += ops.linear(attended.features, self.edge_kernel)
+        if attended.terms is not None:
+            hidden += attended.terms
         vectors = self.head_blocks(tf.cast(self.attention_kernel, hidden.dtype))
         scores = tf.matmul(tf.nn.leaky_relu(hidden, self.slope), vectors)
         return ops.masked_softmax(scores, attended.edges, attended.mask)

@@ -13,7 +13,7 @@ from tfzoo.layers.conv.base import Neighborhood, Widths
 from tfzoo.layers.conv.edge_aware import (
     OFF_UNLESS_ASKED,
     EdgeAwareConv,
-    aggregated_edge_features,
+    aggregated_edge_terms,
     edges_as_senders,
     on_edges,
 )
@@ -102,8 +102,7 @@ class GeneralConv(EdgeAwareConv):
             received = inputs.mix_and_project(self._pool(inputs), inputs.sender, first)
             if self.edge_kernel is None:
                 return received
-            features = aggregated_edge_features(inputs, self.aggregation)
-            return received + ops.linear(features, self.edge_kernel)
+            return received + aggregated_edge_terms(inputs, self.edge_kernel, self.aggregation)
         x = ops.linear(inputs.sender, first)
         if self.edge_kernel is not None:
             x = on_edges(x, inputs, self.edge_kernel)

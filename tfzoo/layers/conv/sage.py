@@ -11,7 +11,7 @@ from tfzoo.layers.conv.base import Neighborhood, Widths
 from tfzoo.layers.conv.edge_aware import (
     OFF_UNLESS_ASKED,
     EdgeAwareConv,
-    aggregated_edge_features,
+    aggregated_edge_terms,
     edges_as_senders,
     on_edges,
 )
@@ -79,7 +79,7 @@ class SAGEConv(EdgeAwareConv):
         else:
             result = ops.linear(self._learned_aggregate(inputs, training), for_senders)
         if self.edge_kernel is not None and self.aggregator != "pool":
-            result += ops.linear(aggregated_edge_features(inputs, "mean"), self.edge_kernel)
+            result += aggregated_edge_terms(inputs, self.edge_kernel, "mean")
         return result if inputs.receiver is None else result + ops.linear(inputs.receiver, for_self)
 
     def _learned_aggregate(self, inputs: Neighborhood, training: bool) -> tf.Tensor:

@@ -61,14 +61,13 @@ class TransformerConv(AttentiveConv):
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         attended = self.sorted_edges(inputs)
-        on_edges = self._on_edges(attended)
-        weights = self._weights(inputs, attended, on_edges)
+        weights = self.edge_weights(inputs, attended)
         weights = ops.dropout(weights, self.attention_dropout if training else 0.0)
         values = ops.linear(inputs.sender, self.value_kernel, self.value_bias)
-        if on_edges is None:
+        if attended.terms is None:
             heads = ops.weighted_heads(weights, self.split_heads(values), attended.edges)
         else:
-            messages = ops.gather(values, attended.edges.source) + on_edges
+            messages = ops.gather(values, attended.edges.source) + attended.terms
             heads = self.pool_heads(messages, weights, attended.edges)
         received = self.join_heads(heads)
         own = ops.linear(self.receiver_states(inputs), self.own_kernel)
@@ -80,23 +79,13 @@ class TransformerConv(AttentiveConv):
         return received + tf.sigmoid(score) * (own - received)
 
     def edge_weights(self, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
-        return self._weights(inputs, attended, self._on_edges(attended))
-
-    def _on_edges(self, attended: AttendedEdges) -> tf.Tensor | None:
-        if self.edge_kernel is None:
-            return None
-        return ops.linear(attended.features, self.edge_kernel)
-
-    def _weights(
-        self, inputs: Neighborhood, attended: AttendedEdges, on_edges: tf.Tensor | None
-    ) -> tf.Tensor:
         edges = attended.edges
         queries = ops.linear(self.receiver_states(inputs), self.query_kernel, self.query_bias)
         keys = ops.linear(inputs.sender, self.key_kernel)
-        if on_edges is None:
+        if attended.terms is None:
             scores = ops.head_dots(self.split_heads(queries), self.split_heads(keys), edges)
         else:
-            terms = edges.at_targets(queries) * (ops.gather(keys, edges.source) + on_edges)
+            terms = edges.at_targets(queries) * (ops.gather(keys, edges.source) + attended.terms)
             scores = tf.matmul(terms, self.head_sums(terms.dtype))
         return ops.masked_softmax(scores * self.head_units**-0.5, edges, attended.mask)
 
