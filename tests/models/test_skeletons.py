@@ -79,7 +79,11 @@ def test_missing_coordinates_are_interpolated_and_mistakes_named():
         sequences_graph([frames, frames[:, :3]])
     model = tfzoo.create_model("st_gcn", skeleton_problem(), **SMALL)
     with pytest.raises(tf.errors.InvalidArgumentError, match="empty, or not finite"):
-        model(graphs.skeletons.frames_graph(tf.constant(broken, tf.float32), tf.constant([5])))
+        model(
+            graphs.temporal.skeletons.frames_graph(
+                tf.constant(broken, tf.float32), tf.constant([5])
+            )
+        )
 
 
 def test_msr_action3d_is_repaired_and_split_by_subject(data_dir):
