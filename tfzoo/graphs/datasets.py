@@ -3,6 +3,7 @@
 Any transformation of one, such as `map` or `take`, is a plain dataset again.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -76,12 +77,30 @@ class FullBatch(Pipeline):
         return FullBatch(function(*self.example), within and (lambda hops: function(*within(hops))))
 
 
+def relaxed(spec: Any, **sizes: bool) -> Any:
+    """`spec.relax(**sizes)`, without the warning that TF-GNN's own mapping type causes in it.
+
+    Args:
+      spec: Of a graph, a node set or an edge set.
+      **sizes: Which of `num_components`, `num_nodes` and `num_edges` to leave open.
+    """
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return not record.getMessage().startswith("Mapping types may not work well")
+
+    tf.get_logger().addFilter(is_other)
+    try:
+        return spec.relax(**sizes)
+    finally:
+        tf.get_logger().removeFilter(is_other)
+
+
 def _any_rows(example: tuple) -> tuple:
     graph, *per_row = example
     nodes = dict(graph.spec.node_sets_spec)
     edges = dict(graph.spec.edge_sets_spec)
-    nodes.update({k: v.relax(num_nodes=True) for k, v in nodes.items() if k.startswith(READOUT)})
-    edges.update({k: v.relax(num_edges=True) for k, v in edges.items() if k.startswith(READOUT)})
+    nodes.update({k: relaxed(v, num_nodes=True) for k, v in nodes.items() if k.startswith(READOUT)})
+    edges.update({k: relaxed(v, num_edges=True) for k, v in edges.items() if k.startswith(READOUT)})
     spec = tfgnn.GraphTensorSpec.from_piece_specs(graph.spec.context_spec, nodes, edges)
     return spec, *(tf.TensorSpec([None, *part.shape[1:]], part.dtype) for part in per_row)
 

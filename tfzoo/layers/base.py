@@ -28,7 +28,7 @@ class Layer(tf.keras.layers.Layer):
         package = "tfzoo" if cls.__module__.startswith("tfzoo.") else "Custom"
         tf.keras.saving.register_keras_serializable(package)(cls)
         if package == "Custom" and "build" in vars(cls):
-            cls.build = _with_first_call(cls.build)  # type: ignore[method-assign]
+            cls.build = _with_first_call(cls.build)  # type: ignore[method-assign, assignment]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)

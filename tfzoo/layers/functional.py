@@ -7,6 +7,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
 from tfzoo.errors import InputError
+from tfzoo.graphs.datasets import relaxed
 from tfzoo.layers.base import Layer, decoded, encoded
 
 
@@ -54,8 +55,8 @@ def graph_input(like: Any, name: str | None = None) -> Any:
         raise InputError(
             f"graph_input takes data, a dataset or a graph, not {type(like).__name__}."
         )
-    relaxed = spec.relax(num_components=True, num_nodes=True, num_edges=True)
-    return GraphInputLayer(encoded(relaxed), name).output
+    spec = relaxed(spec, num_components=True, num_nodes=True, num_edges=True)
+    return GraphInputLayer(encoded(spec), name).output
 
 
 class SeedStates(Layer):

@@ -222,7 +222,7 @@ class GraphModel(GraphLoops):
         # Keras loads a folder's optimizer state into this model, and then passes a new optimizer.
         loaded = self._optimizer_state() if kwargs.get("from_serialized") else {}
         objective = self.head.objective
-        row_loss = objective.loss
+        row_loss: Callable[..., tf.Tensor] = objective.loss
         if "loss" in given:
             row_loss = adapters.row_loss(_only("loss", given["loss"]), objective)
         scale = float(_only("loss_weights", given.get("loss_weights", 1)))
@@ -242,7 +242,7 @@ class GraphModel(GraphLoops):
         names = [row.metric.name for row in added]
         if "loss" in names or len(set(names)) < len(names):
             raise InputError(f"Each metric needs a name of its own, not {['loss', *names]}.")
-        vars(self).update(
+        self.__dict__.update(
             _given=given,
             _row_metrics=[metric for name, metric in own.items() if name not in names],
             _added_metrics=added,

@@ -9,7 +9,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo.errors import InputError
-from tfzoo.graphs.datasets import FullBatch, MiniBatches, Pipeline
+from tfzoo.graphs.datasets import FullBatch, MiniBatches, Pipeline, relaxed
 
 _unconverted = tf.autograph.experimental.do_not_convert
 
@@ -31,7 +31,7 @@ def as_dataset(x: Any, y: Any = None, sample_weight: Any = None, shuffle: bool =
             "holds its own labels and weights."
         )
     if isinstance(x, Iterator):
-        first = next(x, None)
+        first: Any = next(x, None)
         examples = itertools.chain([first], x)
         return _generated(lambda: examples, first)
     if isinstance(x, list | tf.keras.utils.Sequence) and len(x):
@@ -56,8 +56,8 @@ def as_example(graph: Any, labels: Any = None, weights: Any = None) -> tuple:
 def any_size(example: tuple) -> tuple:
     """The spec of all examples like this one, whatever their numbers of nodes, edges and rows."""
     graph, *per_row = example
-    relaxed = graph.spec.relax(num_components=True, num_nodes=True, num_edges=True)
-    return relaxed, *(tf.TensorSpec([None, *part.shape[1:]], part.dtype) for part in per_row)
+    spec = relaxed(graph.spec, num_components=True, num_nodes=True, num_edges=True)
+    return spec, *(tf.TensorSpec([None, *part.shape[1:]], part.dtype) for part in per_row)
 
 
 def _check_example(example: Any) -> None:

@@ -51,6 +51,8 @@ class _Feed(NamedTuple):
 class GraphLoops(tf.keras.Model):
     """Each element of a dataset is one replica's batch, `(graph, labels, weights)`."""
 
+    steps_per_execution: Any
+
     def compile(self, *args: Any, **kwargs: Any) -> None:
         super().compile(*args, **kwargs)
         # Around Keras's attribute tracking, so that none of this is saved.
