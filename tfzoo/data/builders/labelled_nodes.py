@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tensorflow as tf
@@ -11,8 +11,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.builders.base import GraphBuilder, take_out
 from tfzoo.data.problems.heterogeneous import heterogeneous_data
-from tfzoo.data.problems.node import node_data
-from tfzoo.data.problems.weights import LabelledData
+from tfzoo.data.problems.node import NodeData, node_data
 from tfzoo.data.splits import Split
 from tfzoo.errors import check_choice
 
@@ -28,21 +27,22 @@ def stored(graph: tfgnn.GraphTensor, labels: Any, splits: Sequence[Split]) -> tf
     return graphs.with_features(graph, {graphs.NODES: label_features(labels, splits)})
 
 
-def loaded(builder: GraphBuilder, fold: int = 0) -> LabelledData:
+def loaded(builder: GraphBuilder, fold: int = 0) -> NodeData:
     """The inverse of `stored`."""
     graph, (labels, parts) = take_out(builder.load(), ["label", "part"])
     check_choice("fold", fold, range(parts.shape[1]))
     data = node_data(graph, labels, Split.from_numbers(parts[:, fold]), **_about(builder, labels))
-    return dataclasses.replace(data, folds=parts.shape[1])
+    return dataclasses.replace(cast(NodeData, data), folds=parts.shape[1])
 
 
-def loaded_heterogeneous(builder: GraphBuilder, node_set: str, split: int = 0) -> LabelledData:
+def loaded_heterogeneous(builder: GraphBuilder, node_set: str, split: int = 0) -> NodeData:
     """The task whose `label_features` are on `node_set`."""
     graph, (labels, parts) = take_out(builder.load(), ["label", "part"], node_set)
     chosen, relations = Split.from_numbers(parts[:, split]), builder.info.metadata.get("relations")
-    return heterogeneous_data(
+    data = heterogeneous_data(
         graph, labels, node_set, chosen, relations=relations, **_about(builder, labels)
     )
+    return cast(NodeData, data)
 
 
 def _about(builder: GraphBuilder, labels: np.ndarray) -> dict[str, Any]:

@@ -130,7 +130,7 @@ def from_networkx(
       ('Mr. Hi', 'Officer')
     """
     is_list = not isinstance(graph, nx.Graph)
-    members = list(graph) if is_list else [graph]
+    members: list[Any] = list(graph) if is_list else [graph]
     names = [label] if isinstance(label, str) else list(label or ())
     weight_name = [name for name in [options.get("sample_weight")] if isinstance(name, str)]
     nodes, edges = _tables(members if is_list else graph, names + weight_name)
