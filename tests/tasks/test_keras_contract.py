@@ -22,7 +22,7 @@ _STILL = {"units": 4, "depth": 1, "dropout": 0.0, "weight_decay": 0.0}
 # For each task: its problem, a model, further options, and class weights if it has classes.
 TASKS = {
     "node": ("node_class", "gcn", {}, {0: 5.0, 1: 1.0, 2: 0.5}),
-    "graph": ("graph_class", "gcn", {"norm": None}, {0: 5.0, 1: 1.0}),
+    "graph": ("graph_class", "gcn", {"norm": None, "use_edge_features": False}, {0: 5.0, 1: 1.0}),
     "link": ("link", "sage", {}, {0: 0.2, 1: 3.0}),
     "edge": ("edge", "sage", {}, {0: 5.0, 1: 1.0}),
     "forecast": ("forecast", "stgcn", {"graph_units": 4}, None),

@@ -152,7 +152,8 @@ class GraphModel(GraphLoops):
         self.head = head(spec, **{k: options[k] for k in for_head & options.keys()})
         chosen = {k: options[k] for k in for_backbone & options.keys()}
         self.backbone = entry.create(self.head.backbone_units, spec, **chosen)
-        self(self.head.example())
+        # Keras traces this call again to save a folder, so steps that run in SciPy come before it.
+        self(self.predict_input(self.head.example()))
         self.compile()
 
     @tf.autograph.experimental.do_not_convert

@@ -80,8 +80,8 @@ class Sampled(BatchedData):
         hops = getattr(model.backbone, "hops", None)
         if hops is None:
             raise InputError(
-                f"{model.name} reads beyond the edges that lead to a node, so it cannot be "
-                "sampled. For a layer of your own that does not, pass `hops` to create_model. "
+                f"{model.name} reads beyond a node's neighbours, so it cannot be sampled. "
+                "For a layer of your own that does not, pass `hops` to create_model. "
                 "For `reverse_edges`, use the option of the data and not that of the model."
             )
         if hops > self.sampler.hops and self.sampler.name != "clusters":
