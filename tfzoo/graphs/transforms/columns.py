@@ -257,7 +257,7 @@ def _encoded(piece: Any, encoders: Sequence[Fitted], sparse: bool) -> tfgnn.Fiel
     return sparse_features(ids, entries.sort(values), width)
 
 
-@transform("encode_columns")
+@transform("encode_columns", hops=0)
 def encode_columns(
     graph: tfgnn.GraphTensor,
     encoders: Sequence[Fitted],
