@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import http.server
 import json
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -50,7 +51,7 @@ def warm_up(folder, batching):
 
 
 def _answer(folder, name, signature, inputs, batching):
-    if name != "model":
+    if name not in ("model", Path(folder).parent.name):
         raise Refused(f"Servable not found for request: Latest({name})")
     return (batched if batching else serve)(folder, signature, inputs)
 

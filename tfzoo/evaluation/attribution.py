@@ -94,7 +94,7 @@ def _gated(
     Of a large graph only the edges that carry messages stay. The others act through the degrees,
     which are given as a sampler gives them.
     """
-    hops = getattr(model.backbone, "hops", None)
+    hops = model.backbone.hops
     sets = model.head.readout_sets()
     is_small = large_graphs.total_size(graph.edge_sets) <= MANY_EDGES
     if is_small or hops is None or request_hops(model) is None:
@@ -166,7 +166,7 @@ def _by_removal(
     """How far the score falls without each of the edges nearest to the row."""
     names = graphs.ordinary(graph.edge_sets)
     falls = {name: np.zeros(int(graph.edge_sets[name].total_size), np.float32) for name in names}
-    hops = getattr(model.backbone, "hops", None)
+    hops = model.backbone.hops
     if hops == 0:
         return falls
 

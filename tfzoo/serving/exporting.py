@@ -1,6 +1,7 @@
 """Writing the next version of a model."""
 
 import contextlib
+import dataclasses
 import functools
 import json
 import os
@@ -8,12 +9,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 import tfzoo
 from tfzoo import _versions, graphs, tasks
+from tfzoo.data.problems.node import NodeData, showing_labels
 from tfzoo.errors import InputError, check_at_least, local_path
+from tfzoo.graphs.transforms.neighbor_labels import KNOWN_LABEL
 from tfzoo.serving import by_id, card, large_graphs, new_nodes, privacy, signatures, stored, wire
 from tfzoo.serving.named_graphs import GraphSource, NamedGraph
 from tfzoo.serving.neighborhoods import request_hops
@@ -124,6 +128,15 @@ def _check_graph_options(model: tasks.GraphModel, with_graph: Any, top_k: int | 
 
 def _fitting_graph(model: tasks.GraphModel, source: GraphSource) -> NamedGraph:
     """The graph, with just the sets and features of the model's schema, and finite values."""
+    if (
+        isinstance(source, NodeData)
+        and KNOWN_LABEL in source.graph.node_sets[source.spec.node_set].features
+    ):
+        # Training shows only its own part of the labels, and `predict` all of them.
+        shown = showing_labels(
+            source.graph, source.spec, source.labels, np.arange(len(source.labels))
+        )
+        source = dataclasses.replace(source, graph=shown)
     named = NamedGraph.of(model.spec, source)
     if not all(len(named.ids.get(name, ())) for name in model.head.readout_sets().values()):
         raise InputError(f"The graph to export has no {model.spec.node_set}.")

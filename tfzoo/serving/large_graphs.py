@@ -45,7 +45,7 @@ def goes_layer_by_layer(model: tasks.GraphModel) -> bool:
     """
     example = graphs.preprocess(model.head.example(), model.spec.transforms)
     has_virtual = any(IS_VIRTUAL in nodes.features for nodes in example.node_sets.values())
-    is_local = getattr(model.backbone, "hops", None) is not None
+    is_local = model.backbone.hops is not None
     return isinstance(model.backbone, models.Stack) and is_local and not has_virtual
 
 

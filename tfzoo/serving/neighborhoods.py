@@ -30,7 +30,7 @@ def request_hops(model: tasks.GraphModel) -> int | None:
       3
     """
     spec = model.spec
-    layers = getattr(model.backbone, "hops", None)
+    layers = model.backbone.hops
     steps = [graphs.TRANSFORMS[step["name"]].hops for step in spec.transforms]
     is_on_nodes = tasks.TASKS[spec.task].rows in ("node", "pair")
     if layers is None or None in steps or not is_on_nodes or spec.schema.context.features:

@@ -17,6 +17,7 @@ from tfzoo import graphs, ops, tasks
 from tfzoo.graphs.edge_rows import SOURCE, TARGET
 from tfzoo.graphs.parsing import finite_features
 from tfzoo.graphs.transforms.encodings import NODE_ID
+from tfzoo.graphs.transforms.neighbor_labels import KNOWN_LABEL
 from tfzoo.ops.keys import edge_keys
 from tfzoo.serving.neighborhoods import EdgeIndex, request_hops, without_outer_nodes
 from tfzoo.serving.request import Tensors, identifier
@@ -163,12 +164,12 @@ class _Joiner:
         request = requests(model)[DEFAULT]
         self._may_be_missing = request.may_be_missing
         inputs = request.node_inputs(self._node_set)
-        # No vector was learned for the new node's id, so a request leaves that out.
-        self._id_features = [feature for feature in inputs if self._holds_ids(feature)]
+        # A new node has no label yet, and no vector was learned for its id.
+        self._blank = [key for key in inputs if key == KNOWN_LABEL or self._holds_ids(key)]
         taken = {_TARGET_IDS}
         self._columns = {}
         self.specs = {}
-        for feature in [feature for feature in inputs if feature not in self._id_features]:
+        for feature in [feature for feature in inputs if feature not in self._blank]:
             self._columns[feature] = name = _claimed(inputs[feature], taken)
             self.specs[name] = request.specs[inputs[feature]]
         self._lists = self._neighbor_lists(taken)
@@ -189,7 +190,7 @@ class _Joiner:
         for name in edge_sets:
             source, target = graphs.ends(self._graph, name)
             is_within = source == target == self._node_set
-            if is_within and self._ignores_direction():
+            if is_within and self._ignores_direction(name):
                 wanted.append(("neighbors", name, target, (True,)))
             elif is_within and _is_symmetric(self._graph.edge_sets[name]):
                 wanted.append(("neighbors", name, target, (True, False)))
@@ -207,12 +208,14 @@ class _Joiner:
             lists.append(_NeighborList(name, edge_set, node_set, leave, features))
         return lists
 
-    def _ignores_direction(self) -> bool:
-        """Whether edges are made to go both ways before any step reads them."""
+    def _ignores_direction(self, edge_set: str) -> bool:
+        """Whether edges are made to go both ways before any step tells their ends apart."""
         for step in self._model.spec.transforms:
             if step["name"] == "undirected":
                 return True
-            if graphs.TRANSFORMS[step["name"]].hops != 0:
+            is_alike = step.get("end") == "either" or step["name"] == "neighbor_labels"
+            reads_them = graphs.TRANSFORMS[step["name"]].hops != 0
+            if reads_them and step.get("edge_set") in (None, edge_set) and not is_alike:
                 break
         return False
 
@@ -247,9 +250,9 @@ class _Joiner:
         known = self._graph.node_sets[self._node_set].features
         features = {key: tf.gather(tensors[name], [row]) for key, name in self._columns.items()}
         features = dict(finite_features(features, self._may_be_missing))
-        features.update(
-            {k: tf.zeros([1, *known[k].shape[1:]], tf.string) for k in self._id_features}
-        )
+        for key in self._blank:
+            blank = "" if known[key].dtype == tf.string else math.nan
+            features[key] = tf.constant(blank, known[key].dtype, [1, *known[key].shape[1:]])
         if graphs.sparse_width(known):
             sparse = graphs.from_dense_matrix(features.pop(tfgnn.HIDDEN_STATE))
             for name, values in sparse.items():

@@ -75,7 +75,8 @@ def describe(manifest: Mapping[str, Any]) -> list[str]:
     if graph := manifest.get("graph"):
         lines.append(
             f"It holds the graph itself: {graph['nodes']:,} nodes and {graph['edges']:,} edges, "
-            "with their ids, their columns and the model's results. Guard it as you do the data."
+            "with their ids, every column that the model reads, and its results. Guard it as you "
+            "do the data."
         )
     elif len(lines) == 1:
         lines.append("It holds no row, id or edge of the data.")
@@ -98,6 +99,8 @@ def _encoder_sentences(steps: list[Mapping[str, Any]]) -> Iterator[str]:
             f"It holds a hash and a learned vector for each id of {_columns(with_ids)}: whoever "
             "has it can test who was in the training data, and guess their labels and edges."
         )
+    if any(step["name"] == "neighbor_labels" and step.get("quantiles") for step in steps):
+        yield "It holds quantiles of the labels."
     if any(isinstance(step.get("ids"), list | tuple) for step in steps):
         yield "It holds the nodes' ids as text, with a learned vector for each."
     elif any(step["name"] in ("one_hot_id", "one_hot_ids") for step in steps):
