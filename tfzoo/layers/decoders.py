@@ -19,11 +19,17 @@ class PairDecoder(Layer):
         mlp:       MLP([u * v, u, v, the pair's own features])
 
     Args:
-      kind: One of the three.
+      kind: "dot", "bilinear" or "mlp".
       width: Of `u` and `v`, and of the MLP's hidden layer.
       outputs: How many results a pair has. Only the MLP gives more than one.
       symmetric: Swapping the two changes nothing: `W` is symmetric, and the MLP reads `u + v`
         and `|u - v|` in place of `u` and `v`.
+
+    Example:
+      >>> states = tf.eye(3)
+      >>> pairs = (tf.constant([0, 1]), tf.constant([0, 2]))
+      >>> tfzoo.layers.PairDecoder("dot", 3)((states, states), pairs).numpy().tolist()
+      [[1.0], [0.0]]
     """
 
     def __init__(
@@ -31,7 +37,9 @@ class PairDecoder(Layer):
     ) -> None:
         super().__init__(**kwargs)
         check_choice("decoder", kind, ("dot", "bilinear", "mlp"))
-        self.kind, self.width, self.symmetric = kind, width, symmetric
+        self.kind = kind
+        self.width = width
+        self.symmetric = symmetric
         if kind == "mlp":
             self.mlp = MLP(outputs, hidden_units=width, dtype=self.dtype_policy)
             return
@@ -47,12 +55,20 @@ class PairDecoder(Layer):
         pairs: tuple[tf.Tensor, tf.Tensor],
         features: ops.States | None = None,
     ) -> tf.Tensor:
-        """`[pairs, outputs]`, from the states of all sources and targets and each pair's rows."""
-        (u, v), (source, target) = states, pairs
+        """The pairs' results, `[pairs, outputs]`.
+
+        Args:
+          states: `[sources, width]` and `[targets, width]`.
+          pairs: Each pair's `[pairs]` row in the two.
+          features: `[pairs, any width]`, for the MLP.
+        """
+        u, v = states
+        source, target = pairs
         if self.kind != "mlp":
             scores = pair_dots(self._projected(u), source, v, target)
             return (scores + tf.cast(self.bias, scores.dtype))[:, None]
-        u, v = ops.gather(u, source), ops.gather(v, target)
+        u = ops.gather(u, source)
+        v = ops.gather(v, target)
         parts = [u * v, *((u + v, tf.abs(u - v)) if self.symmetric else (u, v))]
         if isinstance(features, tf.SparseTensor):
             return self._with_sparse(tf.concat(parts, axis=1), ops.cast(features, u.dtype))
@@ -60,11 +76,17 @@ class PairDecoder(Layer):
         return self.mlp(tf.concat(parts + own, axis=1))
 
     def all_pairs(self, u: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
-        """The `[sources, targets]` float32 scores of a decoder with one result."""
+        """The `[sources, targets]` float32 scores of a decoder with one result.
+
+        Args:
+          u: `[sources, width]`.
+          v: `[targets, width]`.
+        """
         if self.kind != "mlp":
             u, v = (tf.cast(x, tf.float32) for x in (self._projected(u), v))
             return tf.matmul(u, v, transpose_b=True) + tf.cast(self.bias, tf.float32)
-        sources, targets = tf.shape(u)[0], tf.shape(v)[0]
+        sources = tf.shape(u)[0]
+        targets = tf.shape(v)[0]
         pair = tf.range(sources * targets)
         scores = self((u, v), (pair // targets, pair % targets))
         return tf.reshape(tf.cast(scores, tf.float32), [sources, targets])

@@ -16,14 +16,30 @@ _ACTIVATIONS = "elu gelu leaky_relu linear mish relu selu sigmoid softmax softpl
 
 
 def get_activation(activation: Activation) -> Callable[[tf.Tensor], tf.Tensor]:
-    """`tf.keras.activations.get`, with a helpful error."""
+    """`tf.keras.activations.get`, with a helpful error.
+
+    Args:
+      activation: A name such as "relu", a function, or None for none.
+    """
     if isinstance(activation, str):
         check_choice("activation", activation, _ACTIVATIONS.split())
     return tf.keras.activations.get(activation)
 
 
 class Linear(Layer):
-    """`x W + b`, like Keras's Dense, and fast on sparse states too."""
+    """`x W + b`, like Keras's Dense, and fast on sparse states too.
+
+    It maps `[..., width]` to `[..., units]`.
+
+    Args:
+      units: The output width.
+      use_bias: Whether there is a `b`.
+      kernel_initializer: A Keras initializer or its name; Glorot's by default.
+
+    Example:
+      >>> tfzoo.layers.Linear(8)(tf.sparse.eye(3)).shape
+      TensorShape([3, 8])
+    """
 
     def __init__(
         self, units: int, *, use_bias: bool = True, kernel_initializer: Any = None, **kwargs: Any
@@ -47,7 +63,22 @@ class Linear(Layer):
 
 
 class MLP(Layer):
-    """`depth` linear maps, with normalisation and activation between them but not after."""
+    """A multilayer perceptron, with normalisation and activation between its maps but not after.
+
+    `layer(x, is_real)` maps `[rows, width]` to `[rows, units]`. The optional `[rows]` mask keeps
+    padding out of a batch norm.
+
+    Args:
+      units: The output width.
+      depth: How many linear maps.
+      hidden_units: The width between them; `units` by default.
+      activation: Between them.
+      norm: "batch", "layer" or None, before each activation.
+
+    Example:
+      >>> tfzoo.layers.MLP(8, hidden_units=16, norm="layer")(tf.eye(3)).shape
+      TensorShape([3, 8])
+    """
 
     def __init__(
         self,

@@ -11,10 +11,20 @@ from tfzoo.layers.dense import MLP
 
 
 class JumpingKnowledge(Layer):
-    """Joins the states that each layer gave a node (Xu et al. 2018).
+    """Xu et al. 2018, "Representation learning on graphs with jumping knowledge networks".
 
-    `mode` is "concat", "sum", "mean", "max" or "attention". Attention scores each layer's state
-    with a small MLP, where the paper runs a bidirectional LSTM over the layers.
+        x'_i = join(x_i after layer 1, ..., x_i after layer k)
+
+    It maps a list of `[nodes, width]` states to `[nodes, width]`, or to `[nodes, all widths]` if it
+    concatenates.
+
+    Args:
+      mode: "concat", "sum", "mean", "max" or "attention". Attention scores each layer's state with
+        a small MLP, where the paper runs a bidirectional LSTM over the layers.
+
+    Example:
+      >>> tfzoo.layers.JumpingKnowledge("concat")([tf.ones([3, 4]), tf.ones([3, 4])]).shape
+      TensorShape([3, 8])
     """
 
     def __init__(self, mode: str = "concat", **kwargs: Any) -> None:

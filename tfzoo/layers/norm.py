@@ -17,6 +17,19 @@ class BatchNorm(Layer):
     The statistics for inference are a plain average until there are enough batches for the
     moving one. Keras's start from (0, 1) instead, which spoils the first few hundred epochs of
     full-batch training.
+
+        y = gamma (x - mean) / sqrt(variance + 1e-5) + beta
+
+    `layer(x, is_real)` maps `[rows, width]` to the same shape. The `[rows]` mask is optional.
+
+    Args:
+      momentum: Of the moving mean and variance.
+
+    Example:
+      >>> x = tf.constant([[1.0], [3.0], [100.0]])
+      >>> y = tfzoo.layers.BatchNorm()(x, tf.constant([True, True, False]), training=True)
+      >>> y[:2].numpy().round(2).tolist()
+      [[-1.0], [1.0]]
     """
 
     def __init__(self, *, momentum: float = 0.9, **kwargs: Any) -> None:
@@ -63,7 +76,16 @@ class BatchNorm(Layer):
 
 
 class LayerNorm(Layer):
-    """Normalises each row alone (Ba, Kiros and Hinton 2016)."""
+    """Normalises each row alone (Ba, Kiros and Hinton 2016).
+
+        y = gamma (x - the row's mean) / sqrt(the row's variance + 1e-5) + beta
+
+    It maps `[rows, width]` to the same shape.
+
+    Example:
+      >>> tfzoo.layers.LayerNorm()(tf.constant([[1.0, 3.0]])).numpy().round(2).tolist()
+      [[-1.0, 1.0]]
+    """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -76,5 +98,10 @@ class LayerNorm(Layer):
 
 
 def make_norm(name: str, policy: tf.keras.mixed_precision.Policy) -> Layer:
-    """A "batch" or "layer" norm; both are called as `norm(x, is_real, training=...)`."""
+    """A new norm. Both kinds are called as `norm(x, is_real, training=...)`.
+
+    Args:
+      name: "batch" or "layer".
+      policy: The Keras dtype policy of its owner.
+    """
     return choose("norm", name, {"batch": BatchNorm, "layer": LayerNorm})(dtype=policy)

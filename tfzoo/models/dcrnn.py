@@ -20,6 +20,8 @@ class DCRNN(Forecaster):
     gives one step after another, each from the one before. In training step `i` it is shown the
     true value instead with probability `t / (t + exp(i / t))`: scheduled sampling.
 
+    It maps a `graphs.sensor_graph` to one whose windows have `[windows, horizon, sensors]` states.
+
     Args:
       spec: Of a forecast task.
       output_units: How many steps ahead.
@@ -27,7 +29,12 @@ class DCRNN(Forecaster):
       depth: Cells on top of each other. The paper has 2.
       hops: The longest walk.
       sampling_decay: The `t` above; 0 never shows the truth.
-      embedding_units: See `Forecaster`.
+      embedding_units: The width of a learned input for each sensor, which the paper lacks.
+
+    Example:
+      >>> data = tfzoo.data.forecast_data(np.ones([40, 2]), [0], [1], steps=4, horizon=3)
+      >>> tfzoo.create_model("dcrnn", data, units=4)(data.graph).shape
+      TensorShape([1, 3, 2])
     """
 
     def __init__(
@@ -45,7 +52,9 @@ class DCRNN(Forecaster):
         super().__init__(spec, output_units, embedding_units, **kwargs)
         check_at_least(1, depth=depth)
         check_at_least(0, sampling_decay=sampling_decay)
-        self.units, self.sampling_decay, policy = units, sampling_decay, self.dtype_policy
+        self.units = units
+        self.sampling_decay = sampling_decay
+        policy = self.dtype_policy
         self.encoder = [DiffusionGRUCell(units, hops=hops, dtype=policy) for _ in range(depth)]
         self.decoder = [DiffusionGRUCell(units, hops=hops, dtype=policy) for _ in range(depth)]
         for cells in (self.encoder, self.decoder):
@@ -68,7 +77,8 @@ class DCRNN(Forecaster):
 
     def forecast(self, graph: tfgnn.GraphTensor, x: tf.Tensor, training: bool) -> tf.Tensor:
         first = self.encoder[0]
-        walks, rows = first.walks(first.constants(graph)), tf.shape(x)[0] * tf.shape(x)[1]
+        walks = first.walks(first.constants(graph))
+        rows = tf.shape(x)[0] * tf.shape(x)[1]
 
         def advanced(cells: list[DiffusionGRUCell], x: tf.Tensor, states: list) -> list[tf.Tensor]:
             result = [x]
@@ -90,7 +100,8 @@ class DCRNN(Forecaster):
         def decode(step: tf.Tensor, last: tf.Tensor, states: list, results: Any) -> tuple:
             inputs = last if future is None else tf.concat([last, future.read(step)], axis=1)
             states = advanced(self.decoder, inputs, states)
-            last = result = self.output_linear(states[-1])
+            result = self.output_linear(states[-1])
+            last = result
             if truth is not None:
                 shown = truth.read(step)
                 last = tf.where(tf.math.is_nan(shown), result, shown)

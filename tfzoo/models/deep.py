@@ -1,4 +1,4 @@
-"""Networks that reach far without over-smoothing, and the design that You et al. 2020 favour."""
+"""Networks that reach far without oversmoothing, and the design that You et al. 2020 favour."""
 
 from tfzoo.models.registry import PRESETS, ModelEntry
 from tfzoo.models.stack import Stack

@@ -16,22 +16,30 @@ from tfzoo.models.stack import EMBEDDING
 
 
 class DiffPoolNetwork(layers.Layer):
-    """Ying et al. 2018: `layers.DiffPool` for each level, then convolutions on the last clusters.
+    """Ying et al. 2018, "Hierarchical graph representation learning with differentiable pooling".
 
-    The graph's embedding joins the readouts of all levels and of that last result.
+        h_G = join(readout(pool_1(G)), readout(pool_2(pool_1(G))), ..., readout(convs(the last)))
+
+    Each level is a `layers.DiffPool`. It returns the coarsest graph, with the `[graphs, width]`
+    `h_G` as the context feature "embedding".
 
     Args:
       conv: A name in `layers.CONVS`. It should read edge weights, which hold the coarse graphs.
       output_units: Unused: the graph task's head gives the result.
       units: The hidden width.
-      clusters: How many there are at each level.
+      clusters: How many clusters there are at each level.
       depth: How many convolutions each network has.
       norm: "batch", "layer" or None.
-      link_weight: Of each level's link loss.
-      entropy_weight: Of each level's entropy loss.
-      readout: See `layers.Readout`.
+      link_weight: The weight of each level's link prediction loss.
+      entropy_weight: The weight of each level's entropy loss.
+      readout: "sum", "mean", "max" or "attention"; or several, as in "mean+max".
       jump: How `layers.JumpingKnowledge` joins the readouts.
       conv_options: For every convolution.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.models.DiffPoolNetwork(units=8, clusters=[2])(graph).context["embedding"].shape
+      TensorShape([1, 16])
     """
 
     # It reads whole graphs, so it cannot be sampled.
@@ -54,10 +62,8 @@ class DiffPoolNetwork(layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        levels, policy = (
-            list(clusters) if isinstance(clusters, Sequence) else [clusters],
-            self.dtype_policy,
-        )
+        levels = list(clusters) if isinstance(clusters, Sequence) else [clusters]
+        policy = self.dtype_policy
         if not levels:
             raise InputError("clusters needs a number for at least one level.")
         shared: dict[str, Any] = {"norm": norm, "conv_options": conv_options, "dtype": policy}

@@ -31,7 +31,8 @@ class Forecaster(layers.Layer, abc.ABC):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(0, embedding_units=embedding_units)
-        self.sensors, self.horizon = len(spec.target.names), horizon
+        self.sensors = len(spec.target.names)
+        self.horizon = horizon
         self.steps = spec.details["steps"]
         self.input_units = 1 + 2 * len(windows.Windowing.of(spec).cycles) + embedding_units
         self.embedding = None
@@ -42,7 +43,13 @@ class Forecaster(layers.Layer, abc.ABC):
 
     @abc.abstractmethod
     def forecast(self, graph: tfgnn.GraphTensor, x: tf.Tensor, training: bool) -> tf.Tensor:
-        """`[nodes, batch, horizon]`, from `[nodes, batch, steps, input_units]`."""
+        """The forecast, `[nodes, batch, horizon]`.
+
+        Args:
+          graph: For its edges, and what else is known of the windows.
+          x: `[nodes, batch, steps, input_units]`.
+          training: Whether this is a training step.
+        """
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
@@ -59,16 +66,29 @@ class Forecaster(layers.Layer, abc.ABC):
         return windows.with_windows(graph, {tfgnn.HIDDEN_STATE: result})
 
     def by_node(self, graph: tfgnn.GraphTensor, values: tf.Tensor) -> tf.Tensor:
-        """`[windows, steps, sensors]` as `[nodes, batch, steps]`."""
-        count, steps = graphs.graph_count(graph), values.shape[1]
+        """The values as `[nodes, batch, steps]`.
+
+        Args:
+          graph: That the windows are of.
+          values: `[windows, steps, sensors]`.
+        """
+        count = graphs.graph_count(graph)
+        steps = values.shape[1]
         values = tf.reshape(tf.cast(values, self.compute_dtype), [count, -1, steps, self.sensors])
         return tf.reshape(tf.transpose(values, [0, 3, 1, 2]), [count * self.sensors, -1, steps])
 
     def context(self, graph: tfgnn.GraphTensor, steps: slice) -> list[tf.Tensor]:
-        """The inputs that are known of past and future alike: `[nodes, batch, steps, width]`."""
-        features, count = graph.node_sets[windows.WINDOWS].features, graphs.graph_count(graph)
+        """The inputs that are known of past and future alike: `[nodes, batch, steps, width]`.
+
+        Args:
+          graph: With the windows.
+          steps: Which of the past and future steps.
+        """
+        features = graph.node_sets[windows.WINDOWS].features
+        count = graphs.graph_count(graph)
         batch = tf.shape(features[windows.READINGS])[0] // count
-        length, result = len(range(self.steps + self.horizon)[steps]), []
+        length = len(range(self.steps + self.horizon)[steps])
+        result = []
         if windows.CLOCK in features:
             clock = tf.cast(features[windows.CLOCK][:, steps], self.compute_dtype)
             width = clock.shape[-1]

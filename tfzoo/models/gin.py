@@ -18,17 +18,26 @@ class GIN(layers.Layer):
 
         h_k = relu(norm(GINConv(h_k-1))),   h_G = concat(readout(h_0), ..., readout(h_depth))
 
+    It returns the graph with `[nodes, units]` states, and with the `[graphs, width]` `h_G` as the
+    context feature "embedding". With `output_units` the states have that width, and there is no
+    `h_G`.
+
     Args:
       conv: "gin", or "gine" to read the edges' states.
       output_units: The width of a linear map of each node's last state; None ends without one.
       units: The hidden width.
       depth: How many convolutions.
-      dropout: Between them.
+      dropout: The dropout rate between convolutions.
       norm: "batch", "layer" or None, within each MLP and after it.
-      readout: See `layers.Readout`.
+      readout: "sum", "mean", "max" or "attention"; or several, as in "mean+max".
       jump: How `layers.JumpingKnowledge` joins the readouts. Only "concat" takes in that of the
         input, whose width differs. None reads out the last layer alone.
       conv_options: For every convolution.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.models.GIN(units=8, depth=2)(graph).context["embedding"].shape
+      TensorShape([1, 19])
     """
 
     def __init__(
@@ -49,7 +58,8 @@ class GIN(layers.Layer):
         check_choice("convolution for GIN", conv, ("gin", "gine"))
         check_at_least(1, depth=depth)
         check_rate(dropout=dropout)
-        policy, self.dropout = self.dtype_policy, dropout
+        policy = self.dtype_policy
+        self.dropout = dropout
         # Batch normalisation would subtract a bias again.
         options: dict[str, Any] = {
             "mlp_norm": norm,

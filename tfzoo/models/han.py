@@ -14,7 +14,26 @@ from tfzoo.models.registry import PRESETS, ModelEntry
 
 
 class HAN(TypedBackbone):
-    """One `HANConv`, then a linear map. See it and `TypedBackbone` for the arguments."""
+    """Wang et al. 2019, "Heterogeneous graph attention network" (HAN).
+
+        X' = dropout(HANConv(G)) W + b
+
+    It returns the graph with `[nodes, output_units]` states on the spec's node set.
+
+    Args:
+      units: The hidden width, which the heads share.
+      heads: How many attention heads.
+      metapaths: Lists of edge sets, each leading to the spec's node set. By default, out and back
+        along each edge set that touches it.
+      fan_out: The most neighbours a node keeps along a metapath, besides itself; None keeps all.
+      semantic_units: The width of the attention over the metapaths.
+      attention_dropout: The share of node-level weights dropped in training.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> tfzoo.create_model("han", data, units=8, heads=2)(data.graph).shape
+      TensorShape([34, 2])
+    """
 
     # The weights of the metapaths are means over all nodes.
     hops = None
@@ -56,7 +75,11 @@ class HAN(TypedBackbone):
         return {self.node_set: self.conv.apply(graph, x, training)}
 
     def attention(self, graph: tfgnn.GraphTensor) -> MetapathAttention:
-        """Both levels of attention on a preprocessed graph, such as `data.preprocessed`."""
+        """Both levels of attention, without dropout.
+
+        Args:
+          graph: Preprocessed, such as `data.preprocessed`.
+        """
         return self.conv.attention(graph, self.inputs(graph))
 
 

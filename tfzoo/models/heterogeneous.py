@@ -27,8 +27,8 @@ class TypedBackbone(layers.Layer, abc.ABC):
     Args:
       spec: Its `node_set` gets new states; in a task on pairs, every node set with edges does.
       output_units: The width of a final linear result. None ends on hidden states.
-      dropout: Between layers.
-      input_dropout: On the input features.
+      dropout: The dropout rate between layers.
+      input_dropout: The dropout rate on the input features.
       input_norm: Scales each node's features to an "l1" or "l2" norm of one.
       reverse_edges: Gives each edge set a reverse. As an option of the data it is faster.
 
@@ -50,8 +50,11 @@ class TypedBackbone(layers.Layer, abc.ABC):
     ) -> None:
         super().__init__(**kwargs)
         check_rate(dropout=dropout, input_dropout=input_dropout)
-        self.node_set, self.output_units = spec.node_set, output_units
-        self.dropout, self.input_dropout, self.input_norm = dropout, input_dropout, input_norm
+        self.node_set = spec.node_set
+        self.output_units = output_units
+        self.dropout = dropout
+        self.input_dropout = input_dropout
+        self.input_norm = input_norm
         self.reverse_edges = reverse_edges
         self.on_pairs = spec.task in _TASKS_ON_PAIRS
         self.last: list[Any] = []
@@ -59,35 +62,77 @@ class TypedBackbone(layers.Layer, abc.ABC):
 
     @abc.abstractmethod
     def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
-        """Makes the layers that give states to `outputs`, and returns the node sets they read."""
+        """Makes the layers that give states to `outputs`, and returns the node sets they read.
+
+        Args:
+          graph: The first one that the model sees.
+          outputs: The names of node sets.
+        """
 
     @abc.abstractmethod
     def hidden(self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool) -> NodeStates:
-        """The last hidden states, from the inputs."""
+        """The last hidden states, from the inputs.
+
+        Args:
+          graph: For its edges.
+          x: The `[nodes, width]` inputs by node set.
+          training: Whether dropout applies.
+        """
 
     def final(self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool) -> NodeStates:
-        """The results of width `output_units`, from the last hidden states."""
+        """The results of width `output_units`, from the last hidden states.
+
+        Args:
+          graph: For its edges.
+          x: What `hidden` gave.
+          training: Whether dropout applies.
+        """
         return self.mapped(self.last, self.dropped(x, training))
 
     def mapped(self, linears: Sequence[layers.Linear], x: NodeStates) -> NodeStates:
-        """Each node set's states through its own layer."""
+        """Each node set's states through its own layer.
+
+        Args:
+          linears: One for each node set, in the order of their names.
+          x: The states by node set.
+        """
         return {name: linear(x[name]) for name, linear in zip(sorted(x), linears, strict=True)}
 
     def dropped(self, x: NodeStates, training: bool, rate: float | None = None) -> NodeStates:
-        """Dropout, in training."""
+        """Dropout, in training.
+
+        Args:
+          x: The states by node set.
+          training: If false, they stay as they are.
+          rate: By default the model's `dropout`.
+        """
         rate = self.dropout if rate is None else rate
         return {name: ops.dropout(states, rate * training) for name, states in x.items()}
 
     def linears(self, units: int, count: int) -> list[layers.Linear]:
-        """New layers."""
+        """New linear layers.
+
+        Args:
+          units: Their output width.
+          count: How many.
+        """
         return [layers.Linear(units, dtype=self.dtype_policy) for _ in range(count)]
 
     def prepared(self, graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
-        """The graph with the edges that the layers read."""
+        """The graph with the edges that the layers read.
+
+        Args:
+          graph: Preprocessed.
+        """
         return typed.with_reverse_edges(graph) if self.reverse_edges else graph
 
     def inputs(self, graph: tfgnn.GraphTensor, training: bool = False) -> NodeStates:
-        """The features of the node sets that matter."""
+        """The features of the node sets that matter.
+
+        Args:
+          graph: Preprocessed.
+          training: Whether dropout applies.
+        """
         x = {}
         for name, features in self._features.items():
             states = _states(
@@ -142,14 +187,24 @@ def _states(nodes: tfgnn.NodeSet, features: Sequence[str], dtype: tf.DType) -> o
 
 
 class TypedStack(TypedBackbone):
-    """A linear map for each node set if `projected`, then `depth` layers of `make_layer`."""
+    """A linear map for each node set if `projected`, then `depth` layers of `make_layer`.
+
+    Args:
+      *args: Those of `TypedBackbone`.
+      units: The hidden width.
+      depth: How many convolutions.
+      activation: After each hidden convolution.
+      projected: Whether a linear map comes first.
+    """
 
     def __init__(
         self, *args: Any, units: int, depth: int, activation: str, projected: bool, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
         check_at_least(int(not projected), depth=depth)
-        self.units, self.depth, self.projected = units, depth, projected
+        self.units = units
+        self.depth = depth
+        self.projected = projected
         self.activation = layers.get_activation(activation)
         self.hops = None if depth and self.reverse_edges else depth
         self.ends_on_conv = False
@@ -158,7 +213,13 @@ class TypedStack(TypedBackbone):
 
     @abc.abstractmethod
     def make_layer(self, units: int, receivers: Sequence[str], is_first: bool) -> layers.Layer:
-        """A layer whose `apply(graph, states, training)` gives the receivers' new states."""
+        """A layer whose `apply(graph, states, training)` gives the receivers' new states.
+
+        Args:
+          units: Its output width.
+          receivers: The node sets that it updates.
+          is_first: Whether it is the first convolution.
+        """
 
     def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
         read, *receivers = typed.reaching(graph, outputs, self.depth)
@@ -166,7 +227,8 @@ class TypedStack(TypedBackbone):
         made = [self.make_layer(widths[k], names, k == 0) for k, names in enumerate(receivers)]
         if self.ends_on_conv:
             self.last = [made.pop()]
-        self.pre, self.convs = self.linears(self.units, len(read) * self.projected), made
+        self.pre = self.linears(self.units, len(read) * self.projected)
+        self.convs = made
         return read
 
     def hidden(self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool) -> NodeStates:

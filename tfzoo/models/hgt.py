@@ -25,12 +25,22 @@ class _RepeatableUpdate(hgt.HGTGraphUpdate):
 
 
 class HGT(TypedBackbone):
-    """A linear map for each node set, then `HGTGraphUpdate`s. See `TypedBackbone` for the rest.
+    """Hu et al. 2020, "Heterogeneous graph transformer" (HGT). After a linear map for each type:
+
+        a_ij = softmax_j(x_i Q_type . x_j K_type A_r mu_r / sqrt(width)), over all edge sets r
+        x'_i = norm(g gelu(sum_j a_ij x_j V_type M_r) O_type + (1 - g) x_i)
+
+    It returns the graph with `[nodes, output_units]` states on the spec's node set.
 
     Args:
       units: The hidden width, which the heads share.
-      depth: How many updates.
-      heads: How many.
+      depth: How many `HGTGraphUpdate`s, which are TF-GNN's.
+      heads: How many attention heads.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> tfzoo.create_model("hgt", data, units=8, depth=1)(data.graph).shape
+      TensorShape([34, 2])
     """
 
     def __init__(
@@ -53,12 +63,15 @@ class HGT(TypedBackbone):
         check_at_least(1, units=units, depth=depth, heads=heads)
         if units % heads:
             raise InputError(f"units={units} cannot be shared equally by heads={heads}.")
-        self.units, self.depth, self.heads = units, depth, heads
+        self.units = units
+        self.depth = depth
+        self.heads = heads
         self.hops = None if reverse_edges else depth
 
     def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
         read, *receivers = reaching(graph, outputs, self.depth)
-        self.receivers, self.pre = receivers, self.linears(self.units, len(read))
+        self.receivers = receivers
+        self.pre = self.linears(self.units, len(read))
         self.rounds = [
             _RepeatableUpdate(
                 num_heads=self.heads,

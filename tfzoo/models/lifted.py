@@ -10,7 +10,21 @@ from tfzoo.models.registry import PRESETS, ModelEntry
 
 
 class Lifted(TypedStack):
-    """Any convolution as a stack of `HeteroConv`, between linear maps. Arguments as in `Stack`."""
+    """The model "hetero": any convolution on a heterogeneous graph, with a copy for each edge set.
+
+        x_i = x_i W_type, and then `depth` times x_i = activation(HeteroConv(x)_i)
+
+    It returns the graph with `[nodes, output_units]` states on the spec's node set.
+
+    Args:
+      conv: A name in `layers.CONVS`.
+      conv_options: For every convolution.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> tfzoo.create_model("hetero", data, conv="gat", units=8)(data.graph).shape
+      TensorShape([34, 2])
+    """
 
     def __init__(
         self,
@@ -32,7 +46,8 @@ class Lifted(TypedStack):
         super().__init__(
             *shared, units=units, depth=depth, activation=activation, projected=True, **kwargs
         )
-        self.conv, self.conv_options = conv, conv_options
+        self.conv = conv
+        self.conv_options = conv_options
         entry = choose("convolution", conv, layers.CONVS)
         # Between two node sets, a convolution that is not bipartite reads the edges both ways.
         is_one_way = entry.bipartite or len(graphs.ordinary(spec.schema.node_sets)) < 2

@@ -21,6 +21,10 @@ class ModelEntry:
         the attribute `hops`: how far from a node its result reads, or None if it is not local.
       preset: The options that make it this model.
       tasks: The tasks that it serves; None for all that read node states.
+
+    Example:
+      >>> tfzoo.models.entries()["gcnii"].preset["depth"]
+      16
     """
 
     backbone: Callable[..., tf.keras.layers.Layer]
@@ -28,23 +32,38 @@ class ModelEntry:
     tasks: Collection[str] | None = None
 
     def conv(self, options: Mapping[str, Any]) -> layers.ConvEntry | None:
-        """The convolution that these options choose. It says what the model is fit for."""
+        """The convolution that these options choose. It says what the model is fit for.
+
+        Args:
+          options: Of `create_model`.
+        """
         name = {**self.preset, **options}.get("conv")
         return None if name is None else choose("convolution", name, layers.CONVS)
 
     def _conv_option_names(self, options: Mapping[str, Any]) -> set[str]:
-        conv, own = self.conv(options), parameter_names(self.backbone)
+        conv = self.conv(options)
+        own = parameter_names(self.backbone)
         return conv.option_names() - own - {"name"} if conv and "conv_options" in own else set()
 
     def option_names(self, options: Mapping[str, Any]) -> set[str]:
-        """All that `create` takes."""
+        """All that `create` takes.
+
+        Args:
+          options: Those that are given already, since a convolution brings its own.
+        """
         own = parameter_names(self.backbone) - {"output_units", "spec"}
         return own | self._conv_option_names(options)
 
     def create(
         self, output_units: int | None, spec: graphs.DataSpec, **options: Any
     ) -> tf.keras.layers.Layer:
-        """A new backbone."""
+        """A new backbone.
+
+        Args:
+          output_units: The width of its final result; None ends on hidden states.
+          spec: Of the data.
+          **options: Of the backbone or its convolution.
+        """
         options = {**self.preset, **options}
         if "spec" in parameter_names(self.backbone):
             options["spec"] = spec

@@ -11,7 +11,12 @@ from tfzoo.models.registry import PRESETS, ModelEntry
 
 
 class RGCN(TypedStack):
-    """Schlichtkrull et al. 2018: a stack of `RelationalConv`. See `TypedBackbone` for the rest.
+    """Schlichtkrull et al. 2018, "Modeling relational data with graph convolutional networks".
+
+        x'_i = activation(x_i W_0 + sum_r mean(x_j for the senders j of relation r) W_r + b)
+
+    A stack of `layers.RelationalConv`. It returns the graph with `[nodes, output_units]` states on
+    the spec's node set.
 
     Args:
       units: The hidden width.
@@ -19,10 +24,17 @@ class RGCN(TypedStack):
       activation: After each hidden convolution.
       project: First maps each node set's input to `units`. On one-hot ids that is one embedding
         a node, where the first convolution would learn one for each node and relation.
-      relations: See `RelationalConv`; by default the data's.
-      bases: See `RGCNConv`.
-      blocks: See `RGCNConv`. They need equal widths, so they imply `project`.
-      edge_dropout: See `RGCNConv`.
+      relations: For each edge set with the feature "relation", how many it holds; by default the
+        data's.
+      bases: Makes each relation's matrix a weighted sum of so many shared ones.
+      blocks: Makes each relation's matrix block-diagonal, with so many blocks. They need equal
+        widths, so they imply `project`.
+      edge_dropout: The share of edges left out of the means in training.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> tfzoo.create_model("rgcn", data, units=8)(data.graph).shape
+      TensorShape([34, 2])
     """
 
     def __init__(

@@ -18,6 +18,10 @@ from tfzoo.models.stack import EMBEDDING
 class SAGPoolNetwork(layers.Layer):
     """Lee, Lee and Kang 2019, "Self-attention graph pooling".
 
+        G_k = SAGPool(relu(conv(G_k-1))),   h_G = join(readout(G_1), ..., readout(G_depth))
+
+    It returns the last graph, with the `[graphs, width]` `h_G` as the context feature "embedding".
+
     Args:
       conv: A name in `layers.CONVS`, for the states. Scores always come from GCN.
       output_units: Unused: the graph task's head gives the result.
@@ -27,9 +31,14 @@ class SAGPoolNetwork(layers.Layer):
         concatenated results: the paper's global network.
       ratio: The share of nodes that each pooling keeps.
       norm: "batch", "layer" or None.
-      readout: See `layers.Readout`.
+      readout: "sum", "mean", "max" or "attention"; or several, as in "mean+max".
       jump: How `layers.JumpingKnowledge` joins the readouts.
       conv_options: For every convolution of the states.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.models.SAGPoolNetwork(units=8)(graph).context["embedding"].shape
+      TensorShape([1, 16])
     """
 
     # It reads whole graphs, so it cannot be sampled.
@@ -52,7 +61,8 @@ class SAGPoolNetwork(layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(1, depth=depth)
-        blocks, policy = [[units]] * depth if hierarchical else [[units] * depth], self.dtype_policy
+        blocks = [[units]] * depth if hierarchical else [[units] * depth]
+        policy = self.dtype_policy
         self.networks = [
             Network(conv, widths, norm=norm, conv_options=conv_options, dtype=policy)
             for widths in blocks

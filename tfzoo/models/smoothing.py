@@ -1,4 +1,4 @@
-"""Over-smoothing: how alike the states of neighbours become, layer by layer."""
+"""Oversmoothing: how alike the states of neighbours become, layer by layer."""
 
 from typing import Any
 
@@ -22,9 +22,15 @@ def dirichlet_energy(graph: tfgnn.GraphTensor, states: Any, *, by_degree: bool =
       by_degree: `s_i` is the root of the degree with a self-loop, as in Cai and Wang 2020, which
         suits GCN's family. Otherwise it is the root of the mean such degree, which suits layers
         that take a mean and so tend to a constant.
+
+    Example:
+      >>> pair = tfzoo.graph(np.ones(2), [0, 1], [1, 0])
+      >>> tfzoo.models.dirichlet_energy(pair, np.ones((2, 4)))
+      0.0
     """
     edge_set = graphs.only_sets(graph, "The Dirichlet energy")[1]
-    edges, x = graphs.adjacency(graph, edge_set), tf.cast(ops.to_dense(states), tf.float64)
+    edges = graphs.adjacency(graph, edge_set)
+    x = tf.cast(ops.to_dense(states), tf.float64)
     if x.shape[0] != edges.num_targets:
         raise InputError(f"There are {x.shape[0]} states for {int(edges.num_targets)} nodes.")
     weight = graphs.edge_weight(graph.edge_sets[edge_set])
@@ -45,6 +51,11 @@ def energy_by_depth(model: Any, graph: tfgnn.GraphTensor, *, by_degree: bool = T
       model: A `Stack`, or a model from `create_model` whose backbone is one; trained or not.
       graph: As the model takes it.
       by_degree: See `dirichlet_energy`.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> len(tfzoo.models.energy_by_depth(tfzoo.create_model("gcn", data, depth=4), data.graph))
+      5
     """
     stack = getattr(model, "backbone", model)
     if not isinstance(stack, Stack):

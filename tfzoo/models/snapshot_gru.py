@@ -22,6 +22,8 @@ class SnapshotGRU(layers.Layer):
     As in Seo et al. 2018 the state itself is sent along the edges, so what a node knows travels
     along paths that form one edge at a time. Here the convolution is shared by all gates.
 
+    `[nodes, steps, width]` states become `[nodes, units]`, or `[nodes, output_units]`.
+
     Args:
       conv: A name in `layers.CONVS`.
       output_units: The width of a final linear result. None ends on the state.
@@ -29,6 +31,12 @@ class SnapshotGRU(layers.Layer):
       depth: Convolutions in each snapshot.
       dropout: On the last state.
       conv_options: For every convolution.
+
+    Example:
+      >>> snapshots = [tfzoo.graph(np.eye(3), [0], [1]), tfzoo.graph(np.eye(3), [1], [2])]
+      >>> result = tfzoo.models.SnapshotGRU("sage", units=8)(tfzoo.graphs.sequence_graph(snapshots))
+      >>> result.node_sets["nodes"]["hidden_state"].shape
+      TensorShape([3, 8])
     """
 
     # It reads whole graphs, so it cannot be sampled.
@@ -48,10 +56,12 @@ class SnapshotGRU(layers.Layer):
         super().__init__(**kwargs)
         check_at_least(1, units=units, depth=depth)
         check_rate(dropout=dropout)
-        entry, policy = choose("convolution", conv, layers.CONVS), self.dtype_policy
+        entry = choose("convolution", conv, layers.CONVS)
+        policy = self.dtype_policy
         options = {"activation": "relu", **(conv_options or {}), "dtype": policy}
         self.convs = [entry.create(units, **options) for _ in range(depth)]
-        self.cell, self.dropout = tf.keras.layers.GRUCell(units, dtype=policy), dropout
+        self.cell = tf.keras.layers.GRUCell(units, dtype=policy)
+        self.dropout = dropout
         self.output_linear = layers.Linear(output_units, dtype=policy) if output_units else None
 
     @tf.autograph.experimental.do_not_convert

@@ -19,13 +19,21 @@ class STGCNBlock(layers.Layer):
 
     It maps `[joints, sequences, frames, width]` states. `is_real` is `[sequences, frames]`, or
     None if all frames are.
+
+    Args:
+      spatial: The convolution over the bones.
+      kernel_size: Along time; an odd number.
+      stride: Along time.
+      dropout: Before the residual connection.
     """
 
     def __init__(
         self, spatial: PartitionedConv, kernel_size: int, stride: int, dropout: float, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.spatial, self.kernel_size, self.stride = spatial, kernel_size, stride
+        self.spatial = spatial
+        self.kernel_size = kernel_size
+        self.stride = stride
         self.dropout = dropout
         self.norms = [layers.BatchNorm(dtype=self.dtype_policy) for _ in range(2)]
 
@@ -43,7 +51,8 @@ class STGCNBlock(layers.Layer):
         y = tf.nn.relu(_normalized(self.norms[0], self.spatial(x), is_real, training))
         # Past its end a sequence is zero, as it would be without longer ones beside it.
         y = y if is_real is None else y * tf.cast(is_real, y.dtype)[:, :, None]
-        reach, strides = self.kernel_size // 2, [1, self.stride]
+        reach = self.kernel_size // 2
+        strides = [1, self.stride]
         if reach:
             y = tf.nn.conv2d(y, self.kernel, strides, [[0, 0], [0, 0], [reach, reach], [0, 0]])
         else:
@@ -58,7 +67,11 @@ class STGCNBlock(layers.Layer):
         return x if kernel is None else tf.matmul(x, kernel[0, 0])
 
     def strided(self, is_real: tf.Tensor | None) -> tf.Tensor | None:
-        """Which of the result's frames are real."""
+        """Which of the result's frames are real.
+
+        Args:
+          is_real: `[sequences, frames]`, or None.
+        """
         return None if is_real is None else is_real[:, :: self.stride]
 
 
@@ -74,9 +87,13 @@ def _normalized(
 
 
 class SkeletonSTGCN(layers.Layer):
-    """Yan, Xiong and Lin 2018: blocks over bones and time, and a mean over joints and frames.
+    """Yan, Xiong and Lin 2018, "Spatial temporal graph convolutional networks" for skeletons.
 
-    Each sequence's result goes into the context. A block that widens the states halves the frames.
+        block(x) = relu(x + norm(conv_over_time(relu(norm(PartitionedConv(x))))))
+
+    A block that widens the states halves the frames. The mean over joints and frames then gives
+    each sequence of a `graphs.sequences_graph` a row of the `[sequences, output_units]` context
+    feature "hidden_state".
 
     Args:
       spec: Of a skeleton task.
@@ -91,6 +108,13 @@ class SkeletonSTGCN(layers.Layer):
       normalize: Moves each sequence's centre joint to zero and scales its bones to length one,
         both on average.
       frames: Resamples each sequence to this length. None keeps its own.
+
+    Example:
+      >>> sequences = [np.ones([frames, 3, 2]) for frames in range(4, 10)]
+      >>> data = tfzoo.data.skeleton_data(sequences, [(0, 1), (1, 2)], [0, 1] * 3)
+      >>> model = tfzoo.create_model("st_gcn", data, units=[4], kernel_size=3)
+      >>> model(tfzoo.graphs.sequences_graph(sequences[:1])).shape
+      TensorShape([1, 2])
     """
 
     # It reads whole graphs, so it cannot be sampled.
@@ -119,8 +143,11 @@ class SkeletonSTGCN(layers.Layer):
         self.streams = (inputs,) if isinstance(inputs, str) else tuple(inputs)
         for stream in self.streams or [None]:
             check_choice("input", stream, ("position", "bone", "velocity"))
-        skeleton, policy = Skeleton(**spec.details["skeleton"]), self.dtype_policy
-        self.skeleton, self.normalize, self.frames = skeleton, normalize, frames
+        skeleton = Skeleton(**spec.details["skeleton"])
+        policy = self.dtype_policy
+        self.skeleton = skeleton
+        self.normalize = normalize
+        self.frames = frames
         widths = [units, units, 2 * units, 2 * units] if isinstance(units, int) else list(units)
         options: dict[str, Any] = {"partition": partition, "edge_importance": edge_importance}
         self.input_norm = layers.BatchNorm(dtype=policy)
@@ -148,7 +175,8 @@ class SkeletonSTGCN(layers.Layer):
         x = _normalized(self.input_norm, x, is_real, training)
         x = tf.transpose(tf.reshape(x, [shape[0], shape[1], joints, width]), [2, 0, 1, 3])
         for block in self.blocks:
-            x, is_real = block(x, is_real, training=training), block.strided(is_real)
+            x = block(x, is_real, training=training)
+            is_real = block.strided(is_real)
         pooled = _mean_over_frames(tf.reduce_mean(x, axis=0), is_real)
         features = {EMBEDDING: pooled, tfgnn.HIDDEN_STATE: self.output_linear(pooled)}
         return graphs.with_features(graph, context=features)
@@ -157,13 +185,16 @@ class SkeletonSTGCN(layers.Layer):
         """`[sequences, frames, joints, channels]`, and which of those frames are real."""
         if FRAMES not in graph.node_sets:
             raise InputError("This model reads the graph that `graphs.sequences_graph` makes.")
-        x, lengths = graphs.states(graph.node_sets[FRAMES]), graph.node_sets[FRAMES].sizes
+        x = graphs.states(graph.node_sets[FRAMES])
+        lengths = graph.node_sets[FRAMES].sizes
         if x.shape[1] != self.skeleton.joints:
             raise InputError(f"The skeleton has {self.skeleton.joints} joints, not {x.shape[1]}.")
         is_graph = graphs.real_mask(graph)
-        starts, is_valid = tf.cumsum(lengths, exclusive=True)[:, None], lengths > 0
+        starts = tf.cumsum(lengths, exclusive=True)[:, None]
+        is_valid = lengths > 0
         if is_graph is not None:
-            lengths, is_valid = tf.where(is_graph, lengths, 0), is_valid | ~is_graph
+            lengths = tf.where(is_graph, lengths, 0)
+            is_valid = is_valid | ~is_graph
         is_valid = tf.reduce_all(is_valid) & tf.reduce_all(tf.math.is_finite(x))
         x = ops.checked(tf.cast(x, self.dtype), is_valid, "A sequence is empty, or not finite.")
         last = tf.maximum(lengths[:, None] - 1, 0)
@@ -176,7 +207,8 @@ class SkeletonSTGCN(layers.Layer):
             return frames_at(times), times < lengths[:, None]
         times = tf.cast(last, x.dtype) * tf.cast(tf.linspace(0.0, 1.0, self.frames), x.dtype)
         before = tf.cast(times, tf.int32)
-        share, earlier = (times - tf.floor(times))[:, :, None, None], frames_at(before)
+        share = (times - tf.floor(times))[:, :, None, None]
+        earlier = frames_at(before)
         is_real = None if is_graph is None else tf.tile(is_graph[:, None], [1, self.frames])
         return earlier + share * (frames_at(before + 1) - earlier), is_real
 
@@ -186,7 +218,8 @@ class SkeletonSTGCN(layers.Layer):
             centre = _mean_over_frames(x[:, :, self.skeleton.centre], is_real)[:, None, None]
             length = tf.reduce_mean(tf.norm(bone, axis=-1), axis=-1, keepdims=True)
             scale = tf.math.reciprocal_no_nan(_mean_over_frames(length, is_real))[:, None, None]
-            x, bone = (x - centre) * scale, bone * scale
+            x = (x - centre) * scale
+            bone = bone * scale
         velocity = x - tf.concat([x[:, :1], x[:, :-1]], axis=1)
         streams = {"position": x, "bone": bone, "velocity": velocity}
         return tf.concat([streams[name] for name in self.streams], axis=-1)

@@ -17,7 +17,9 @@ from tfzoo.ops.dense import with_values
 # A node feature of a backbone's result: the last states before the output layer.
 EMBEDDING = "embedding"
 
-_STATE, _INITIAL, _JUMP = tfgnn.HIDDEN_STATE, "initial", "jump"
+_STATE = tfgnn.HIDDEN_STATE
+_INITIAL = "initial"
+_JUMP = "jump"
 
 # What passes from stage to stage, a row a node: the states under `tfgnn.HIDDEN_STATE`, and
 # whatever earlier states a later stage reads.
@@ -31,6 +33,7 @@ class Context(NamedTuple):
       edges: Gives a convolution's inputs for the senders' states. The receivers may be only
         the leading nodes; all that is carried is then cut to those.
       is_real: `[nodes]`, false on padding; None if there is none.
+      training: Whether this is a training step.
     """
 
     edges: Callable[[ops.States], layers.Neighborhood] | None = None
@@ -39,16 +42,24 @@ class Context(NamedTuple):
 
 
 class Stage(NamedTuple):
-    """One layer of a stack. Without a `conv` it treats each node alone, and reads no edges."""
+    """One layer of a stack. Without a `conv` it treats each node alone, and reads no edges.
+
+    Attributes:
+      run: From what is carried before it to what is carried after it.
+      conv: The convolution that it applies, if any.
+    """
 
     run: Callable[[Carried, Context], Carried]
     conv: layers.Conv | None = None
 
 
 class Stack(layers.Layer):
-    """Dense layers, convolutions, dense layers: GraphTensor in, GraphTensor with new states out.
+    """Dense layers, convolutions, dense layers: the design space of You, Ying and Leskovec 2020.
 
-    Each layer is dropout, the map itself, normalisation, activation, skip connection.
+        x' = skip(x, activation(norm(layer(dropout(x)))))
+
+    It takes a GraphTensor with `[nodes, width]` states, dense or sparse, and returns it with
+    `[nodes, output_units]` or hidden ones. Most models are presets of it.
 
     Args:
       conv: A name in `layers.CONVS`.
@@ -57,27 +68,33 @@ class Stack(layers.Layer):
       units: The hidden width.
       depth: How many convolutions.
       activation: After each hidden layer.
-      dropout: Between layers.
-      input_dropout: On the input features.
+      dropout: The dropout rate between layers.
+      input_dropout: The dropout rate on the input features.
       feature_dropout: The share of input columns that a training step hides from all nodes.
       edge_dropout: The share of edges that a training step leaves out (Rong et al. 2020).
       input_norm: Scales each node's features to an "l1" or "l2" norm of one.
       random_walk_steps: Appends a positional encoding to the input: each node's chance of being
         back after 1, 2, ... so many steps (Dwivedi et al. 2022). It is computed in each call. The
         data option `augment="random_walk"` computes it once, and also serves XLA and samplers.
-      norm: "batch" or "layer".
+      norm: "batch", "layer" or None, before each activation.
       pre_layers: Dense layers before the convolutions.
-      post_layers: Dense layers after them.
+      post_layers: Dense layers after the convolutions.
       skip: The "sum" or "concat" of each convolution's input and result; "initial", which mixes
         each result with the first states of that width; or "linear", which adds a learned map of
         the input before the normalisation (Luo, Shi and Wu 2024).
-      initial_share: Their share in that mix.
-      jump: How `layers.JumpingKnowledge` joins the results of all convolutions.
+      initial_share: The first states' share, for `skip="initial"`.
+      jump: Joins the results of all convolutions by "concat", "sum", "mean", "max" or "attention".
       conv_options: For every convolution.
       output_conv_options: Further options for a convolution that gives the final result.
 
     Attributes:
       hops: How far from a node its result reads; None if its convolution is not local.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> stack = tfzoo.models.Stack("gcn", output_units=8, depth=4, skip="linear", norm="batch")
+      >>> stack(graph).node_sets["nodes"]["hidden_state"].shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -111,14 +128,20 @@ class Stack(layers.Layer):
         check_rate(dropout=dropout, input_dropout=input_dropout, initial_share=initial_share)
         check_rate(feature_dropout=feature_dropout, edge_dropout=edge_dropout)
         check_choice("skip connection", skip, (None, "sum", "concat", "initial", "linear"))
-        entry, policy = choose("convolution", conv, layers.CONVS), self.dtype_policy
-        self.dropout, self.input_dropout, self.input_norm = dropout, input_dropout, input_norm
-        self.activation, self.skip = layers.get_activation(activation), skip
-        self.feature_dropout, self.edge_dropout = feature_dropout, edge_dropout
+        entry = choose("convolution", conv, layers.CONVS)
+        policy = self.dtype_policy
+        self.dropout = dropout
+        self.input_dropout = input_dropout
+        self.input_norm = input_norm
+        self.activation = layers.get_activation(activation)
+        self.skip = skip
+        self.feature_dropout = feature_dropout
+        self.edge_dropout = edge_dropout
         self.initial_share = initial_share
         self.random_walk_steps = random_walk_steps
         self.hops = None if random_walk_steps else entry.hops(depth, conv_options)
-        self._prunes, self._is_equivariant = entry.prunes, entry.equivariant
+        self._prunes = entry.prunes
+        self._is_equivariant = entry.equivariant
 
         is_plain = entry.layer.gives_final_result and not (post_layers or skip or jump)
         ends_on_conv = bool(output_units and depth and is_plain)
@@ -136,7 +159,8 @@ class Stack(layers.Layer):
         self.post = [layers.Linear(units, dtype=policy) for _ in range(post_layers)]
         hidden_layers = len(self.pre) + len(self.convs) + len(self.post)
         self.norms = [layers.make_norm(norm, policy) for _ in range(hidden_layers)] if norm else []
-        self.output_conv = self.output_linear = None
+        self.output_conv = None
+        self.output_linear = None
         if output_units and ends_on_conv:
             options.update(output_conv_options or {})
             self.output_conv = entry.create(output_units, **options)
@@ -156,11 +180,17 @@ class Stack(layers.Layer):
         return graphs.with_results(graph, graphs.only_sets(graph, "This model")[0], features)
 
     def walk(self, graph: tfgnn.GraphTensor, training: bool = False) -> Iterator[Carried]:
-        """What each of the `stages` gives for this graph."""
+        """What each of the `stages` gives for this graph.
+
+        Args:
+          graph: Preprocessed.
+          training: Whether dropout applies.
+        """
         node_set, edge_set = graphs.only_sets(graph, "This model")
         if self.random_walk_steps:
             graph = self._with_positional_encoding(graph)
-        nodes, stages = graph.node_sets[node_set], self.stages()
+        nodes = graph.node_sets[node_set]
+        stages = self.stages()
         convs = [stage.conv for stage in stages if stage.conv]
         inputs = convs[0].read(graph, edge_set) if convs else None
         layers_after = iter(reversed(range(len(convs))))
@@ -185,7 +215,11 @@ class Stack(layers.Layer):
         return graphs.apply_steps(graph, [{"name": "random_walk", "steps": self.random_walk_steps}])
 
     def hops_read(self, training: bool) -> int | None:
-        """How far from a node its result looks; None if the rest of the graph matters too."""
+        """How far from a node its result looks; None if the rest of the graph matters too.
+
+        Args:
+          training: Whether in a training step, where batch norm reads all nodes.
+        """
         convs = [stage.conv for stage in self.stages() if stage.conv]
         # Samplers record the degrees of these edges and weights only.
         is_usual = all(
@@ -199,7 +233,8 @@ class Stack(layers.Layer):
 
     def stages(self) -> list[Stage]:
         """The model layer by layer, from `{tfgnn.HIDDEN_STATE: input features}` to the result."""
-        stages, number = [Stage(self._input)], itertools.count()
+        stages = [Stage(self._input)]
+        number = itertools.count()
         for linear in self.pre:
             stages.append(Stage(functools.partial(self._dense, linear, next(number))))
         for conv in self.convs:
@@ -272,7 +307,8 @@ class Stack(layers.Layer):
         return {_STATE: self.jump(results) if self.jump else carried[_STATE]}
 
     def _output(self, number: int, carried: Carried, context: Context) -> Carried:
-        before = x = carried[_STATE]
+        before = carried[_STATE]
+        x = before
         if self.output_conv:
             assert context.edges
             inputs = context.edges(self._dropped(carried, number, context))
@@ -305,6 +341,7 @@ class _EdgeDropout:
         if not inputs.degrees:
             return fewer
         # The whole graph's degrees shrink as the sample's own would.
-        left, (receiving, loops, sending) = 1 - self._rate, inputs.degrees
+        left = 1 - self._rate
+        receiving, loops, sending = inputs.degrees
         sending = None if sending is None else left * sending
         return dataclasses.replace(fewer, degrees=ops.Degrees(left * receiving, loops, sending))

@@ -16,13 +16,22 @@ from tfzoo.ops.chebyshev import chebyshev_terms, scaled_laplacian
 
 
 class STConvBlock(layers.Layer):
-    """Gated convolutions along time around `relu(x + sum_k T_k(L) x W_k + b)`, and a norm."""
+    """Gated convolutions along time around `relu(x + sum_k T_k(L) x W_k + b)`, and a norm.
+
+    Args:
+      sensors: How many each graph has.
+      units: The output width.
+      graph_units: The width of the graph convolution.
+      kernel_size: Along time.
+      hops: The degree of the Chebyshev polynomial.
+    """
 
     def __init__(
         self, sensors: int, units: int, graph_units: int, kernel_size: int, hops: int, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        policy, self.hops = self.dtype_policy, hops
+        policy = self.dtype_policy
+        self.hops = hops
         self.before = GatedTemporalConv(graph_units, kernel_size, dtype=policy)
         self.kernel = self.add_weight("kernel", [(hops + 1) * graph_units, graph_units])
         self.bias = self.add_weight("bias", [graph_units], initializer="zeros")
@@ -45,6 +54,10 @@ class STGCN(Forecaster):
     Blocks, then a gated convolution over all steps that remain. It gives the whole horizon at
     once, where the paper feeds one step back. Edges count in both directions.
 
+        block(x) = norm(gated_conv(relu(h + sum_k T_k(L) h W_k + b))),   h = gated_conv(x)
+
+    It maps a `graphs.sensor_graph` to one whose windows have `[windows, horizon, sensors]` states.
+
     Args:
       spec: Of a forecast task.
       output_units: How many steps ahead.
@@ -54,7 +67,12 @@ class STGCN(Forecaster):
       kernel_size: Along time. By default 3, as in the paper, or less if the window is too short.
       hops: The degree of the Chebyshev polynomial; the paper's `K - 1`.
       dropout: After each block.
-      embedding_units: See `Forecaster`.
+      embedding_units: The width of a learned input for each sensor, which the paper lacks.
+
+    Example:
+      >>> data = tfzoo.data.forecast_data(np.ones([40, 2]), [0], [1], steps=6, horizon=3)
+      >>> tfzoo.create_model("stgcn", data, units=4, depth=1)(data.graph).shape
+      TensorShape([1, 3, 2])
     """
 
     def __init__(
@@ -76,7 +94,8 @@ class STGCN(Forecaster):
         check_rate(dropout=dropout)
         if kernel_size is None:
             kernel_size = min(3, 1 + (self.steps - 1) // (2 * depth))
-        remaining, policy = self.steps - 2 * depth * (kernel_size - 1), self.dtype_policy
+        remaining = self.steps - 2 * depth * (kernel_size - 1)
+        policy = self.dtype_policy
         if remaining < 1:
             raise InputError(
                 f"{depth} blocks with kernel_size {kernel_size} need a window of "

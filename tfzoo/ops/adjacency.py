@@ -16,7 +16,16 @@ class Adjacency:
     computed once. Edges that come sorted by target cost least.
 
     Attributes:
+      source: `[edges]`: each one's sender.
+      target: `[edges]`: each one's receiver.
+      num_sources: How many senders there are.
+      num_targets: How many receivers there are.
       is_sorted: A promise that targets ascend and that all indices are in range.
+
+    Example:
+      >>> edges = tfzoo.ops.Adjacency(tf.constant([0, 1]), tf.constant([2, 2]), 3, 3)
+      >>> edges.in_degree().numpy().tolist()
+      [0, 0, 2]
     """
 
     source: tf.Tensor
@@ -34,7 +43,11 @@ class Adjacency:
         return Adjacency(source, target, self.num_sources, self.num_targets, is_sorted=True)
 
     def sort(self, per_edge: tf.Tensor) -> tf.Tensor:
-        """Puts values for these edges into the order of `sorted()`."""
+        """Puts values for these edges into the order of `sorted()`.
+
+        Args:
+          per_edge: `[edges, ...]`.
+        """
         if self.is_sorted or in_xla():
             return per_edge
         order = self._order_if_needed()
@@ -66,7 +79,8 @@ class Adjacency:
     def transposed(self) -> tuple["Adjacency", tf.Tensor]:
         """`reversed().sorted()` for sorted edges, and where each of its edges is among these."""
         order = csr.counting_sort(self.source, self.num_sources)
-        source, target = tf.gather(self.target, order), tf.gather(self.source, order)
+        source = tf.gather(self.target, order)
+        target = tf.gather(self.source, order)
         return Adjacency(source, target, self.num_targets, self.num_sources, is_sorted=True), order
 
     @per_trace
@@ -78,20 +92,37 @@ class Adjacency:
         )
 
     def pool(self, per_edge: tf.Tensor, reduce: str = "sum") -> tf.Tensor:
-        """Reduces values on edges to their receivers; zero where there is no edge."""
+        """Reduces values on edges to their receivers; zero where there is no edge.
+
+        Args:
+          per_edge: `[edges, ...]`.
+          reduce: "sum", "mean", "max" or "min".
+        """
         return segment.reduce(per_edge, self.target, self.num_targets, reduce, self.is_sorted)
 
     def at_targets(self, per_receiver: tf.Tensor) -> tf.Tensor:
-        """Each edge's receiver's row."""
+        """Each edge's receiver's row.
+
+        Args:
+          per_receiver: `[receivers, ...]`.
+        """
         return segment.gather(per_receiver, self.target, self.is_sorted)
 
     def softmax(self, per_edge: tf.Tensor) -> tf.Tensor:
-        """Normalises scores over each receiver's edges."""
+        """Normalises scores over each receiver's edges.
+
+        Args:
+          per_edge: `[edges, ...]` scores.
+        """
         return segment.softmax(per_edge, self.target, self.num_targets, self.is_sorted)
 
     @per_trace
     def ones(self, dtype: tf.DType) -> tf.Tensor:
-        """The weights of an unweighted graph."""
+        """The weights of an unweighted graph.
+
+        Args:
+          dtype: Of the `[edges]` result.
+        """
         return tf.ones(tf.shape(self.target), dtype)
 
     @per_trace
@@ -124,9 +155,12 @@ class Adjacency:
         """`with_self_loops`, sorted. Only XLA needs the second loops, and so the mask."""
         if in_xla():
             return self.with_self_loops()
-        edges, lacks = self.sorted(), self.lacks_self_loop()
-        added, loops = tf.cast(lacks, tf.int32), tf.cast(tf.where(lacks)[:, 0], tf.int32)
-        sizes, count = self.in_degree() + added, tf.size(edges.target)
+        edges = self.sorted()
+        lacks = self.lacks_self_loop()
+        added = tf.cast(lacks, tf.int32)
+        loops = tf.cast(tf.where(lacks)[:, 0], tf.int32)
+        sizes = self.in_degree() + added
+        count = tf.size(edges.target)
         # Each loop goes behind its node's edges, and moves all later ones up.
         moved = tf.range(count) + tf.gather(tf.cumsum(added, exclusive=True), edges.target)
         places = [moved, tf.gather(tf.cumsum(sizes) - 1, loops)]
@@ -136,8 +170,15 @@ class Adjacency:
 
 
 def in_range(index: tf.Tensor, limit: int | tf.Tensor, what: str) -> tf.Tensor:
-    """`index` as int32, checked to be in [0, limit)."""
-    lowest, highest = tf.reduce_min(index), tf.reduce_max(index)
+    """`index` as int32, checked to be in [0, limit).
+
+    Args:
+      index: Integers of any shape.
+      limit: Such as the number of nodes.
+      what: Begins the error's message.
+    """
+    lowest = tf.reduce_min(index)
+    highest = tf.reduce_max(index)
     valid = (lowest >= 0) & (highest < tf.cast(limit, index.dtype))
     message = (f"{what} is out of range. Lowest, highest, number of nodes:", lowest, highest, limit)
     return tf.cast(checked(index, valid, *message), tf.int32)

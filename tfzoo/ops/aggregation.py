@@ -25,6 +25,11 @@ def aggregate(
 
     Returns:
       `[receivers, ...]`.
+
+    Example:
+      >>> edges = tfzoo.ops.Adjacency(tf.constant([0, 1]), tf.constant([2, 2]), 3, 3)
+      >>> tfzoo.ops.aggregate([[1.0], [3.0], [9.0]], edges, "mean").numpy().tolist()
+      [[0.0], [0.0], [2.0]]
     """
     check_choice("aggregation", reduce, segment.REDUCTIONS)
     x = tf.convert_to_tensor(x)
@@ -46,7 +51,12 @@ def aggregate(
 
 
 def shares(edges: Adjacency, weight: tf.Tensor) -> tf.Tensor:
-    """Each weight over the sum of its receiver's weights."""
+    """Each weight over the sum of its receiver's weights.
+
+    Args:
+      edges: In the order of `weight`.
+      weight: `[edges]`.
+    """
     return weight * segment.gather(tf.math.reciprocal_no_nan(edges.pool(weight)), edges.target)
 
 

@@ -35,7 +35,13 @@ def attention_weights(
 
 
 def masked_softmax(scores: tf.Tensor, adjacency: Adjacency, mask: tf.Tensor | None) -> tf.Tensor:
-    """Normalises `[edges, heads]` scores over each receiver's edges; zero where `mask` is false."""
+    """Normalises `[edges, heads]` scores over each receiver's edges; zero where `mask` is false.
+
+    Args:
+      scores: `[edges, heads]`.
+      adjacency: In the same order.
+      mask: `[edges]`: booleans, factors or None.
+    """
     if mask is not None:
         scores += tf.math.log(tf.cast(mask, scores.dtype))[:, None]
     return adjacency.softmax(scores)

@@ -8,7 +8,15 @@ from tfzoo.ops.tracing import in_xla
 def batch_norm(
     x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, is_real: tf.Tensor | None, epsilon: float
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """`[rows, width]` states normalised over the real rows, with that mean and variance."""
+    """`[rows, width]` states normalised over the real rows, with that mean and variance.
+
+    Args:
+      x: `[rows, width]`.
+      gamma: The `[width]` scale.
+      beta: The `[width]` shift.
+      is_real: `[rows]`, false on padding; or None.
+      epsilon: Added to the variance.
+    """
     if is_real is None and x.dtype == tf.float32 and not in_xla():
         result, mean, variance = _fused(x, gamma, beta, epsilon)
     else:
@@ -25,7 +33,8 @@ def _fused(
     x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """The kernel for images, which with oneDNN takes a third of the time of separate ops."""
-    width, none = x.shape[1], tf.zeros([0])
+    width = x.shape[1]
+    none = tf.zeros([0])
     image, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
         x=tf.reshape(x, [1, -1, 1, width]),
         scale=gamma,

@@ -24,7 +24,8 @@ def for_batches(operator: Operator, *, learned: bool = False) -> Product:
       learned: Whether its weights need a gradient.
     """
     folded = operator.folded()
-    edges, weight = folded.edges, folded.weight if learned else tf.stop_gradient(folded.weight)
+    edges = folded.edges
+    weight = folded.weight if learned else tf.stop_gradient(folded.weight)
     if prefers_dense(edges):
         multiply = _dense(edges, weight, learned)
     elif learned or in_xla():
@@ -40,7 +41,11 @@ def for_batches(operator: Operator, *, learned: bool = False) -> Product:
 
 
 def prefers_dense(edges: Adjacency) -> bool:
-    """False unless the numbers of nodes and edges are known while tracing."""
+    """Whether a dense product is faster. False unless the sizes are known while tracing.
+
+    Args:
+      edges: The matrix's entries.
+    """
     return is_faster_dense(edges.num_targets, edges.num_sources, edges.source.shape[0])
 
 
@@ -75,13 +80,21 @@ def _multiply(x: tf.Tensor, *parts: tf.Tensor) -> tuple[tf.Tensor, object]:
 def undirected(
     adjacency: Adjacency, weight: tf.Tensor | None, dtype: tf.DType = tf.float32
 ) -> tuple[Adjacency, tf.Tensor]:
-    """The edges and weights of `(A + A^T) / 2`, with each edge once if that saves time."""
-    edges, nodes = adjacency.sorted(), adjacency.num_targets
+    """The edges and weights of `(A + A^T) / 2`, with each edge once if that saves time.
+
+    Args:
+      adjacency: Within one node set.
+      weight: `[edges]`, or None for ones.
+      dtype: Of the states to be multiplied.
+    """
+    edges = adjacency.sorted()
+    nodes = adjacency.num_targets
     dtype = tf.float64 if dtype == tf.float64 else tf.float32
     weight = edges.ones(dtype) if weight is None else adjacency.sort(tf.cast(weight, dtype))
     source = tf.concat([edges.source, edges.target], axis=0)
     target = tf.concat([edges.target, edges.source], axis=0)
-    both, weight = Adjacency(source, target, nodes, nodes), tf.tile(weight / 2, [2])
+    both = Adjacency(source, target, nodes, nodes)
+    weight = tf.tile(weight / 2, [2])
     if in_xla() or prefers_dense(both):
         return both, weight
     size = tf.cast(nodes, tf.int64)

@@ -20,7 +20,8 @@ def top_share(scores: tf.Tensor, sizes: tf.Tensor, share: Fraction) -> tf.Tensor
       sizes: `[graphs]`.
       share: In (0, 1].
     """
-    count, sizes = rows(scores), tf.cast(sizes, tf.int64)
+    count = rows(scores)
+    sizes = tf.cast(sizes, tf.int64)
     ids = segment.ids_from_sizes(sizes, count)
     scores = tf.cast(tf.stop_gradient(scores), tf.float32)
     # The bits of floats that are not negative rise with them.
@@ -34,11 +35,17 @@ def top_share(scores: tf.Tensor, sizes: tf.Tensor, share: Fraction) -> tf.Tensor
 
 
 def squared_row_norms(adjacency: Adjacency, weight: tf.Tensor | None) -> tf.Tensor:
-    """`sum_j A_ij^2` for each receiver, where repeated edges add up to one entry."""
+    """`sum_j A_ij^2` for each receiver, where repeated edges add up to one entry.
+
+    Args:
+      adjacency: The edges.
+      weight: `[edges]`, or None for ones.
+    """
     edges = adjacency.sorted()
     weight = edges.ones(tf.float32) if weight is None else adjacency.sort(segment.widened(weight))
     source, target = (tf.cast(end, tf.int64) for end in (edges.source, edges.target))
-    keys, count = target * tf.cast(edges.num_sources, tf.int64) + source, rows(source)
+    keys = target * tf.cast(edges.num_sources, tf.int64) + source
+    count = rows(source)
     # XLA has no hash table, but it sorts.
     entry = tf.searchsorted(tf.sort(keys), keys) if in_xla() else tf.unique(keys).idx
     return edges.pool(weight * segment.gather(segment.reduce(weight, entry, count), entry))

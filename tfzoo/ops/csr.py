@@ -20,7 +20,12 @@ _MANY_TERMS = 2_000_000
 
 
 def coordinates(row: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
-    """The `[entries, 2]` form of indices that the kernels take."""
+    """The `[entries, 2]` form of indices that the kernels take.
+
+    Args:
+      row: `[entries]`.
+      column: `[entries]`.
+    """
     ends = [tf.cast(row, tf.int64), tf.cast(column, tf.int64)]
     if in_xla():
         return tf.stack(ends, axis=1)
@@ -29,7 +34,12 @@ def coordinates(row: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
 
 
 def dense_shape(rows: int | tf.Tensor, columns: int | tf.Tensor) -> tf.Tensor:
-    """The `[2]` form of a shape that the kernels take."""
+    """The `[2]` form of a shape that the kernels take.
+
+    Args:
+      rows: How many.
+      columns: How many.
+    """
     if isinstance(rows, int) and isinstance(columns, int):
         return tf.constant([rows, columns], tf.int64)
     return tf.stack([tf.cast(rows, tf.int64), tf.cast(columns, tf.int64)])
@@ -50,6 +60,11 @@ def listed_by_key(keys: tf.Tensor, limit: int | tf.Tensor, values: tf.Tensor) ->
     """The transpose of the matrix with float32 `values` at each (position, key), in CSR parts.
 
     Its `col_inds` list the positions by key, and stably. Keys must be in [0, limit).
+
+    Args:
+      keys: `[entries]`.
+      limit: Above every key.
+      values: `[entries]`.
     """
     count = tf.size(keys)
     indices = coordinates(tf.range(count), keys)
@@ -58,7 +73,12 @@ def listed_by_key(keys: tf.Tensor, limit: int | tf.Tensor, values: tf.Tensor) ->
 
 
 def counting_sort(keys: tf.Tensor, limit: int | tf.Tensor) -> tf.Tensor:
-    """A stable argsort of keys in [0, limit), in linear time."""
+    """A stable argsort of keys in [0, limit), in linear time.
+
+    Args:
+      keys: `[entries]`.
+      limit: Above every key.
+    """
     order = listed_by_key(keys, limit, tf.zeros([tf.size(keys)])).col_inds
     return tf.ensure_shape(order, keys.shape)
 
@@ -66,7 +86,15 @@ def counting_sort(keys: tf.Tensor, limit: int | tf.Tensor) -> tf.Tensor:
 def matmul(
     indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, transpose: bool = False
 ) -> tf.Tensor:
-    """`A x` or `A^T x`, over any trailing dimensions of `x`. The rows of `A` must be sorted."""
+    """`A x` or `A^T x`, over any trailing dimensions of `x`. The rows of `A` must be sorted.
+
+    Args:
+      indices: `A`'s `[entries, 2]` coordinates.
+      values: `[entries]`.
+      shape: `A`'s, from `dense_shape`.
+      x: `[columns, ...]`, or for the transpose `[rows, ...]`.
+      transpose: Whether to multiply by `A^T`.
+    """
     trailing = x.shape[1:]
     width = math.prod(trailing) if trailing.is_fully_defined() else None
     flat = x
@@ -93,7 +121,15 @@ def matmul(
 def list_matmul(
     indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, transpose: bool
 ) -> tf.Tensor:
-    """`matmul` for a matrix `x`, with entries in any order, on one thread."""
+    """`matmul` for a matrix `x`, with entries in any order, on one thread.
+
+    Args:
+      indices: `A`'s `[entries, 2]` coordinates.
+      values: `[entries]`.
+      shape: `A`'s, from `dense_shape`.
+      x: `[columns, width]`, or for the transpose `[rows, width]`.
+      transpose: Whether to multiply by `A^T`.
+    """
     return tf.raw_ops.SparseTensorDenseMatMul(
         a_indices=indices, a_values=values, a_shape=shape, b=x, adjoint_a=transpose
     )

@@ -13,7 +13,13 @@ States: TypeAlias = tf.Tensor | tf.SparseTensor
 
 
 def linear(x: States, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
-    """`x @ kernel + bias` over the last dimension."""
+    """`x @ kernel + bias` over the last dimension.
+
+    Args:
+      x: `[..., width]`, or a sparse `[rows, width]`.
+      kernel: `[width, units]`.
+      bias: `[units]`, or None.
+    """
     if bias is not None:
         return tf.nn.bias_add(linear(x, kernel), tf.cast(bias, x.dtype))
     kernel = tf.cast(kernel, x.dtype)
@@ -25,19 +31,33 @@ def linear(x: States, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Te
 
 
 def to_dense(x: States) -> tf.Tensor:
-    """For the few steps that cannot read sparse states."""
+    """`x` as a dense tensor, for the few steps that cannot read sparse states.
+
+    Args:
+      x: Dense or sparse.
+    """
     if not isinstance(x, tf.SparseTensor):
         return x
     return tf.ensure_shape(tf.scatter_nd(x.indices, x.values, x.dense_shape), x.shape)
 
 
 def leading(x: States, like: States) -> States:
-    """As many of the first rows of `x` as `like` has."""
+    """As many of the first rows of `x` as `like` has.
+
+    Args:
+      x: `[rows, ...]`.
+      like: With no more rows than that.
+    """
     return x if x is like else first_rows(x, rows(like))
 
 
 def first_rows(x: States, count: int | tf.Tensor) -> States:
-    """`x[:count]`, for an `x` that has so many rows."""
+    """`x[:count]`, for an `x` that has so many rows.
+
+    Args:
+      x: `[rows, ...]`, dense or sparse.
+      count: At most `rows`.
+    """
     if isinstance(count, int) and count == x.shape[0]:
         return x
     if not isinstance(x, tf.SparseTensor):
@@ -54,21 +74,36 @@ def first_rows(x: States, count: int | tf.Tensor) -> States:
 
 
 def with_values(x: tf.SparseTensor, values: tf.Tensor) -> tf.SparseTensor:
-    """The same pattern and static shape with other values."""
+    """The same pattern and static shape with other values.
+
+    Args:
+      x: Sparse.
+      values: `[entries]`.
+    """
     result = x.with_values(values)
     result.set_shape(x.shape)
     return result
 
 
 def cast(x: States, dtype: tf.DType) -> States:
-    """`tf.cast` that keeps a sparse tensor's static shape."""
+    """`tf.cast` that keeps a sparse tensor's static shape.
+
+    Args:
+      x: Dense or sparse.
+      dtype: Of the result.
+    """
     if isinstance(x, tf.SparseTensor):
         return with_values(x, tf.cast(x.values, dtype))
     return tf.cast(x, dtype)
 
 
 def normalize_rows(x: States, norm: str = "l2") -> States:
-    """Scales each row to an "l1" or "l2" norm of one. Zero rows stay zero."""
+    """Scales each row to an "l1" or "l2" norm of one. Zero rows stay zero.
+
+    Args:
+      x: `[rows, width]`, dense or sparse.
+      norm: "l1" or "l2".
+    """
     check_choice("norm", norm, ("l1", "l2"))
     is_sparse = isinstance(x, tf.SparseTensor)
     values = segment.widened(x.values if is_sparse else x)

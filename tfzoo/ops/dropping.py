@@ -9,7 +9,8 @@ from tfzoo.ops.dense import States, with_values
 from tfzoo.ops.tracing import custom_gradient
 
 # One 16-bit draw picks one of `_PATTERNS` rows, which keeps or drops the next `_GROUP` elements.
-_GROUP, _PATTERNS = 8, 4096
+_GROUP = 8
+_PATTERNS = 4096
 
 
 @functools.cache
@@ -22,7 +23,12 @@ def _patterns(rate: float) -> np.ndarray:
 
 
 def dropout_mask(like: tf.Tensor, rate: float) -> tf.Tensor:
-    """Zeros with probability `rate`, and elsewhere the factor that keeps the mean at one."""
+    """Zeros with probability `rate`, and elsewhere the factor that keeps the mean at one.
+
+    Args:
+      like: Has the result's shape and dtype.
+      rate: In [0, 1).
+    """
     size = tf.size(like, tf.int64)
     seed = tf.random.uniform([2], maxval=tf.int32.max, dtype=tf.int32)
     words = tf.random.stateless_uniform([size // (2 * _GROUP) + 1], seed, None, None, tf.uint32)
@@ -32,7 +38,12 @@ def dropout_mask(like: tf.Tensor, rate: float) -> tf.Tensor:
 
 
 def dropout(x: States, rate: float) -> States:
-    """Inverted dropout. Call it in training only."""
+    """Inverted dropout. Call it in training only.
+
+    Args:
+      x: Dense or sparse.
+      rate: The share to drop, in [0, 1).
+    """
     if not rate:
         return x
     if isinstance(x, tf.SparseTensor):
@@ -45,6 +56,10 @@ def fused_dropout(x: States, rate: float) -> States:
 
     After a ReLU, the result's zeros say where no gradient passes, so neither `x` nor the mask
     has to be kept for the backward pass.
+
+    Args:
+      x: Dense or sparse.
+      rate: The share to drop, in [0, 1).
     """
     if not (rate and tf.is_symbolic_tensor(x) and x.op.type == "Relu"):
         return dropout(x, rate)

@@ -17,7 +17,12 @@ _TOO_LARGE = (
 
 
 def symmetric_normalized(adjacency: Adjacency, weight: tf.Tensor | None) -> Operator:
-    """`D^-1/2 A D^-1/2` in float64, with `(A + A^T) / 2` in place of a directed `A`."""
+    """`D^-1/2 A D^-1/2` in float64, with `(A + A^T) / 2` in place of a directed `A`.
+
+    Args:
+      adjacency: Within one node set.
+      weight: `[edges]`, or None for ones.
+    """
     ends = adjacency.source, adjacency.target
     both = Adjacency(
         tf.concat(ends, 0), tf.concat(ends[::-1], 0), adjacency.num_sources, adjacency.num_targets
@@ -32,12 +37,18 @@ def eigenbasis(
     """Each graph's eigenvalues `[graphs, n]` and eigenvectors `[nodes, n]`, without gradients.
 
     `n` is the largest of `sizes`; a smaller graph's further columns are zero.
+
+    Args:
+      adjacency: Within one node set.
+      weight: `[edges]`, or None for ones.
+      sizes: `[graphs]`: how many nodes each has.
     """
     known = tf.get_static_value(sizes)
     if in_xla() or (known is not None and known.max(initial=0) > MAX_NODES):
         raise InputError(_TOO_LARGE)
     smooth = symmetric_normalized(adjacency, None if weight is None else tf.stop_gradient(weight))
-    sizes, count = tf.cast(sizes, tf.int32), tf.size(sizes)
+    sizes = tf.cast(sizes, tf.int32)
+    count = tf.size(sizes)
     widest = tf.reduce_max(sizes)
     widest = checked(widest, widest <= MAX_NODES, _TOO_LARGE)
     starts = tf.cumsum(tf.pad(sizes, [[1, 0]]))
@@ -45,7 +56,8 @@ def eigenbasis(
     indices = tf.stack([smooth.edges.target, smooth.edges.source], axis=1)
 
     def one_graph(g: tf.Tensor, values: tf.TensorArray, vectors: tf.TensorArray) -> tuple:
-        edges, size = slice(first_edges[g], first_edges[g + 1]), sizes[g]
+        edges = slice(first_edges[g], first_edges[g + 1])
+        size = sizes[g]
         matrix = tf.scatter_nd(indices[edges] - starts[g], smooth.weight[edges], [size, size])
         eigenvalues, basis = tf.linalg.eigh(tf.eye(size, dtype=tf.float64) - matrix)
         spare = [0, widest - size]

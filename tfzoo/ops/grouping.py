@@ -13,7 +13,12 @@ _TABLE_IDS = 1 << 22
 
 
 def counts(keys: tf.Tensor, limit: int | tf.Tensor) -> tf.Tensor:
-    """How often each number in [0, limit) is among `keys`."""
+    """How often each number in [0, limit) is among `keys`.
+
+    Args:
+      keys: `[entries]` int32.
+      limit: The length of the result.
+    """
     return tf.raw_ops.Bincount(arr=keys, size=limit, weights=tf.zeros([0], tf.int32))
 
 
@@ -22,6 +27,11 @@ def grouped(keys: tf.Tensor, limit: int | tf.Tensor, values: tf.Tensor) -> tuple
 
     Keys must be in [0, limit], and those that equal `limit` are dropped. The values ride through a
     sparse transpose as the bits of floats, which saves gathering them afterwards.
+
+    Args:
+      keys: `[entries]`.
+      limit: How many groups there are.
+      values: `[entries]`.
     """
     parts = csr.listed_by_key(keys, limit + 1, tf.bitcast(values, tf.float32))
     ends = parts.row_ptrs[1:-1]
@@ -30,26 +40,44 @@ def grouped(keys: tf.Tensor, limit: int | tf.Tensor, values: tf.Tensor) -> tuple
 
 
 def by_target(edges: Adjacency) -> Adjacency:
-    """The edges, whose indices must be in range, in the stable order of their targets."""
+    """The edges, whose indices must be in range, in the stable order of their targets.
+
+    Args:
+      edges: In any order.
+    """
     source, degree = grouped(edges.target, edges.num_targets, edges.source)
     target = segment.ids_from_sizes(degree, tf.size(source))
     return Adjacency(source, target, edges.num_sources, edges.num_targets, is_sorted=True)
 
 
 def by_both_ends(edges: Adjacency) -> Adjacency:
-    """The edges, whose indices must be in range, by target and then by source."""
+    """The edges, whose indices must be in range, by target and then by source.
+
+    Args:
+      edges: In any order.
+    """
     return by_target(by_target(edges.reversed()).reversed())
 
 
 def is_new(ordered: Adjacency) -> tf.Tensor:
-    """Which edges differ from the one before."""
-    source, target = ordered.source, ordered.target
+    """Which edges differ from the one before.
+
+    Args:
+      ordered: From `by_both_ends`.
+    """
+    source = ordered.source
+    target = ordered.target
     differs = (source[1:] != source[:-1]) | (target[1:] != target[:-1])
     return tf.concat([[True], differs], axis=0)[: tf.size(source)]
 
 
 def only(edges: Adjacency, is_kept: tf.Tensor) -> Adjacency:
-    """Some of the edges, in their order."""
+    """Some of the edges, in their order.
+
+    Args:
+      edges: In any order.
+      is_kept: `[edges]`.
+    """
     part = tf.cast(is_kept, tf.int32)
     source, target = (tf.dynamic_partition(end, part, 2)[1] for end in (edges.source, edges.target))
     return Adjacency(source, target, edges.num_sources, edges.num_targets, edges.is_sorted)
@@ -62,7 +90,11 @@ def _first_of(slots: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
 
 
 def first_places(keys: tf.Tensor) -> tf.Tensor:
-    """For each of any int64 `keys`, the position where it first occurs."""
+    """For each of any int64 `keys`, the position where it first occurs.
+
+    Args:
+      keys: `[entries]`.
+    """
     places = tf.range(tf.size(keys))
     first = _first_of(tf.cast(keys % (4 * tf.size(keys, tf.int64) + 1), tf.int32), places)
     clashed = tf.where(tf.gather_nd(keys, first[:, None]) != keys)
@@ -72,7 +104,12 @@ def first_places(keys: tf.Tensor) -> tf.Tensor:
 
 
 def unique(ids: tf.Tensor, limit: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """What `tf.unique` gives, for int32 ids in [0, limit)."""
+    """What `tf.unique` gives, for int32 ids in [0, limit).
+
+    Args:
+      ids: `[entries]`.
+      limit: Above every id.
+    """
     if limit > _TABLE_IDS:
         return tf.unique(ids)
     places = tf.range(tf.size(ids))

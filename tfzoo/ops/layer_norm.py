@@ -9,6 +9,12 @@ def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) 
     """Each of the `[rows, width]` states normalised alone.
 
     The gradient is in closed form, and its sums are products, which saves passes over `x`.
+
+    Args:
+      x: `[rows, width]`.
+      gamma: The `[width]` scale.
+      beta: The `[width]` shift.
+      epsilon: Added to the variance.
     """
 
     @custom_gradient
@@ -18,7 +24,8 @@ def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) 
         z = centred * inverse
 
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            weighted, mean = upstream * z, gamma[:, None] / x.shape[1]
+            weighted = upstream * z
+            mean = gamma[:, None] / x.shape[1]
             d_x = (upstream * gamma - (z * (weighted @ mean) + upstream @ mean)) * inverse
             return d_x, tf.reduce_sum(weighted, axis=0), tf.reduce_sum(upstream, axis=0)
 

@@ -14,7 +14,13 @@ from tfzoo.ops.tracing import checked, per_trace
 
 @dataclasses.dataclass(frozen=True)
 class Operator:
-    """A sparse matrix plus a diagonal. Calling it multiplies node states by it."""
+    """A sparse matrix plus a diagonal. Calling it multiplies node states by it.
+
+    Attributes:
+      edges: The matrix's entries.
+      weight: `[edges]`: their values.
+      diagonal: `[receivers]`, or None.
+    """
 
     edges: Adjacency
     weight: tf.Tensor
@@ -98,7 +104,8 @@ def _weighted(
     if self_loops:
         loops = tf.cast(given.lacks_loop if given else edges.lacks_self_loop(), weight.dtype)
         into += loops
-    sending = receiving = _inverse_root(into, weight)
+    receiving = _inverse_root(into, weight)
+    sending = receiving
     if bipartite:
         out_of = tf.cast(given.out_of, weight.dtype) if given else edges.reversed().pool(weight)
         sending = _inverse_root(out_of, weight)

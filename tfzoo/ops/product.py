@@ -15,14 +15,27 @@ _SMALL_MATRIX = 2048
 
 
 def is_faster_dense(rows: object, columns: object, entries: int | None) -> bool:
-    """Whether a matrix at hand is faster dense. False unless its sizes are known while tracing."""
+    """Whether a matrix at hand is faster dense. False unless its sizes are known while tracing.
+
+    Args:
+      rows: A number, or a tensor if it is unknown.
+      columns: Likewise.
+      entries: How many are not zero, or None.
+    """
     if not (isinstance(rows, int) and isinstance(columns, int)) or entries is None:
         return False
     return rows * columns <= _SMALL_MATRIX + _DENSE_SPEEDUP * entries
 
 
 def product(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
-    """`A x`, differentiable in `x` and in the values of `A`, whose rows must be sorted."""
+    """`A x`, differentiable in `x` and in the values of `A`, whose rows must be sorted.
+
+    Args:
+      indices: `A`'s `[entries, 2]` coordinates.
+      values: `[entries]`.
+      shape: `A`'s, from `csr.dense_shape`.
+      x: `[columns, ...]`.
+    """
     wide = segment.widened(x)
     values = tf.cast(values, wide.dtype)
     if in_xla():
@@ -43,7 +56,15 @@ def _is_hoisted_and_full(indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor
 def matmul(
     indices: tf.Tensor, values: tf.Tensor, shape: tf.Tensor, x: tf.Tensor, transpose: bool = False
 ) -> tf.Tensor:
-    """`csr.matmul`, differentiable any number of times in `x` and in the values."""
+    """`csr.matmul`, differentiable any number of times in `x` and in the values.
+
+    Args:
+      indices: `A`'s `[entries, 2]` coordinates, with sorted rows.
+      values: `[entries]`.
+      shape: `A`'s, from `csr.dense_shape`.
+      x: `[columns, ...]`, or for the transpose `[rows, ...]`.
+      transpose: Whether to multiply by `A^T`.
+    """
     if is_forward_only():
         return csr.matmul(indices, values, shape, x, transpose)
 
@@ -85,7 +106,15 @@ def _values_hook(indices: tf.Tensor, values: tf.Tensor, x: tf.Tensor, transpose:
 def edge_dots(
     a: tf.Tensor, a_rows: tf.Tensor, b: tf.Tensor, b_rows: tf.Tensor, by_head: bool = False
 ) -> tf.Tensor:
-    """`a[a_rows] . b[b_rows]`, a chunk at a time; `by_head` keeps the second dimension."""
+    """`a[a_rows] . b[b_rows]`, a chunk at a time; `by_head` keeps the second dimension.
+
+    Args:
+      a: `[rows, ...]`.
+      a_rows: `[edges]`.
+      b: `[other rows, ...]`.
+      b_rows: `[edges]`.
+      by_head: Whether `a` and `b` are `[rows, heads, width]`, and the result `[edges, heads]`.
+    """
     heads = [a.shape[1]] if by_head else []
     size = tf.maximum(CHUNK // tf.maximum(tf.reduce_prod(tf.shape(a)[1:]), 1), 1)
     chunks = tf.size(a_rows) // size + 1

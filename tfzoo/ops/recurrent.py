@@ -44,7 +44,8 @@ def lstm_aggregate(
     first_edge = tf.cumsum(degree, exclusive=True)
     step_of_edge = tf.range(count) - tf.gather(first_edge, edges.target)
     active = segment.reduce(tf.ones_like(step_of_edge), step_of_edge, steps)
-    step_start, place = tf.cumsum(active, exclusive=True), tf.math.invert_permutation(line)
+    step_start = tf.cumsum(active, exclusive=True)
+    place = tf.math.invert_permutation(line)
     slot = tf.gather(step_start, step_of_edge) + tf.gather(place, edges.target)
     packed = segment.gather(gates, tf.gather(source, tf.math.invert_permutation(slot)))
 

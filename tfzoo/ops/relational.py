@@ -39,7 +39,8 @@ def relational_mean(
     Returns:
       `[receivers, units]`.
     """
-    width, units = x.shape[1], kernel.shape[1]
+    width = x.shape[1]
+    units = kernel.shape[1]
     is_direct = relations <= _FEW_RELATIONS or in_xla()
     if kept_rows is not None and (is_direct or not isinstance(x, tf.SparseTensor)):
         kernel = tf.scatter_nd(kept_rows[:, None], kernel, [relations * width, units])
@@ -64,7 +65,12 @@ def relational_mean(
 
 @per_trace
 def valid_relations(relation: tf.Tensor, relations: int) -> tf.Tensor:
-    """The numbers as int32, checked to be in [0, relations)."""
+    """The numbers as int32, checked to be in [0, relations).
+
+    Args:
+      relation: `[edges]`.
+      relations: How many there are.
+    """
     is_valid = tf.reduce_all((relation >= 0) & (relation < relations))
     message = f"A relation is out of range: there are {relations}, numbered from 0."
     return tf.cast(checked(relation, is_valid, message), tf.int32)
@@ -73,7 +79,8 @@ def valid_relations(relation: tf.Tensor, relations: int) -> tf.Tensor:
 def _through_every_matrix(
     x: States, kernel: tf.Tensor, adjacency: Adjacency, relation: tf.Tensor, weight: tf.Tensor
 ) -> tf.Tensor:
-    width, units = x.shape[1], kernel.shape[1]
+    width = x.shape[1]
+    units = kernel.shape[1]
     relations = kernel.shape[0] // width
     side_by_side = tf.transpose(tf.reshape(kernel, [relations, width, units]), [1, 0, 2])
     sent = tf.reshape(linear(x, tf.reshape(side_by_side, [width, -1])), [-1, units])
@@ -86,9 +93,11 @@ def _by_copy(
     adjacency: Adjacency, relation: tf.Tensor, relations: int
 ) -> tuple[Adjacency, Adjacency]:
     """The sorted edges with a copy of each sender for each relation; then of each receiver."""
-    edges, relation = adjacency.sorted(), adjacency.sort(relation)
+    edges = adjacency.sorted()
+    relation = adjacency.sort(relation)
     source, target = (tf.cast(end, tf.int32) for end in (edges.source, edges.target))
-    senders, receivers = edges.num_sources, edges.num_targets
+    senders = edges.num_sources
+    receivers = edges.num_targets
     return (
         Adjacency(source * relations + relation, target, senders * relations, receivers, True),
         Adjacency(source, target * relations + relation, senders, receivers * relations),
@@ -114,11 +123,14 @@ class _Pairs:
 
 @per_trace
 def _pairs(adjacency: Adjacency, relation: tf.Tensor, relations: int) -> _Pairs:
-    edges, count = adjacency.sorted(), tf.size(relation)
+    edges = adjacency.sorted()
+    count = tf.size(relation)
     numbers = adjacency.sort(tf.range(count))
     by_relation = Adjacency(numbers, adjacency.sort(relation), count, relations)
-    source, target = by_relation.sort(edges.source), by_relation.sort(edges.target)
-    order, relation = by_relation.sorted().source, by_relation.sorted().target
+    source = by_relation.sort(edges.source)
+    target = by_relation.sort(edges.target)
+    order = by_relation.sorted().source
+    relation = by_relation.sorted().target
     is_last = (relation[1:] != relation[:-1]) | (target[1:] != target[:-1])
     is_last = tf.concat([is_last, [True]], axis=0)[:count]
     pair = tf.cumsum(tf.cast(is_last, tf.int32), exclusive=True)
@@ -153,8 +165,10 @@ def _tiles(pairs: _Pairs, relations: int, width: int) -> _Tiles:
     sizes = tf.math.bincount(pairs.relation, minlength=relations)
     tiles = (sizes + height - 1) // height
     spare_before = tf.cumsum(tiles * height - sizes, exclusive=True)
-    row, total = tf.range(count) + tf.gather(spare_before, pairs.relation), tf.reduce_sum(tiles)
-    source, target = pairs.edges.source, tf.gather(row, pairs.edges.target)
+    row = tf.range(count) + tf.gather(spare_before, pairs.relation)
+    total = tf.reduce_sum(tiles)
+    source = pairs.edges.source
+    target = tf.gather(row, pairs.edges.target)
     return _Tiles(
         height,
         Adjacency(source, target, pairs.edges.num_sources, total * height, is_sorted=True),
@@ -180,13 +194,19 @@ def _sparse_messages(
     values = segment.gather(weight, edge) * segment.gather(tf.cast(x.values, weight.dtype), entry)
     if kept_rows is not None:
         place = tf.minimum(tf.searchsorted(kept_rows, row), len(kept_rows) - 1)
-        row, values = place, values * tf.cast(tf.gather(kept_rows, place) == row, values.dtype)
+        values *= tf.cast(tf.gather(kept_rows, place) == row, values.dtype)
+        row = place
     terms = Adjacency(row, pair, kernel.shape[0], pairs.edges.num_targets, is_sorted=True)
     return aggregate(kernel, terms, "sum", values)
 
 
 def ranges(starts: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """For ranges laid end to end: which of them each number is in, and the numbers."""
+    """For ranges laid end to end: which of them each number is in, and the numbers.
+
+    Args:
+      starts: `[ranges]`.
+      lengths: `[ranges]`.
+    """
     total = tf.reduce_sum(lengths)
     owner = segment.ids_from_sizes(lengths, total)
     return owner, tf.range(total) + tf.gather(starts - tf.cumsum(lengths, exclusive=True), owner)

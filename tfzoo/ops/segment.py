@@ -27,24 +27,39 @@ _UNSORTED = {
 
 
 def widened(x: tf.Tensor) -> tf.Tensor:
-    """Half precision as float32: a float16 sum of ones stalls at 2,048."""
+    """Half precision as float32: a float16 sum of ones stalls at 2,048.
+
+    Args:
+      x: Of any dtype; others stay as they are.
+    """
     return tf.cast(x, tf.float32) if x.dtype in (tf.float16, tf.bfloat16) else x
 
 
 def broadcastable(per_row: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
-    """`per_row` with trailing dimensions of size one, up to the rank of `like`."""
+    """`per_row` with trailing dimensions of size one, up to the rank of `like`.
+
+    Args:
+      per_row: `[rows]`, or with more leading dimensions of `like`.
+      like: `[rows, ...]`.
+    """
     for _ in range(like.shape.rank - per_row.shape.rank):
         per_row = tf.expand_dims(per_row, -1)
     return per_row
 
 
 def ids_from_sizes(sizes: tf.Tensor, total: int | tf.Tensor) -> tf.Tensor:
-    """Sizes [2, 0, 1] give [0, 0, 2]. `total` is their sum, which XLA must know in advance."""
+    """Each row's group, for groups of consecutive rows: sizes [2, 0, 1] give [0, 0, 2].
+
+    Args:
+      sizes: `[groups]`.
+      total: Their sum, which XLA must know in advance.
+    """
     if in_xla():
         ends = tf.cumsum(tf.cast(sizes, tf.int32))
         return tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, total + 1)[:-1])
     # Counts in the high half of a number whose low half is the id; the CPU's cumsum is far slower.
-    starts, step = tf.range(tf.size(sizes, tf.int64)), tf.constant(2**32, tf.int64)
+    starts = tf.range(tf.size(sizes, tf.int64))
+    step = tf.constant(2**32, tf.int64)
     limits = starts + tf.cast(sizes, tf.int64) * step
     ids = tf.cast(tf.raw_ops.RaggedRange(starts=starts, limits=limits, deltas=step)[1], tf.int32)
     ids.set_shape([total if isinstance(total, int) else None])
@@ -58,7 +73,15 @@ def reduce(
     how: str = "sum",
     is_sorted: bool = False,
 ) -> tf.Tensor:
-    """The sum, mean, max or min of each of `count` groups, which `ids` number; zero if empty."""
+    """The sum, mean, max or min of each of `count` groups, which `ids` number; zero if empty.
+
+    Args:
+      values: `[rows, ...]`.
+      ids: `[rows]`.
+      count: How many groups there are.
+      how: "sum", "mean", "max" or "min".
+      is_sorted: A promise that `ids` ascend.
+    """
     check_choice("aggregation", how, REDUCTIONS)
     wide = widened(values)
     if how in ("max", "min") and values.dtype.is_floating and not is_forward_only():
@@ -132,7 +155,8 @@ def _membership(
     ids: tf.Tensor, count: int | tf.Tensor, by_group: bool, dtype: tf.DType
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """The groups x rows matrix of ones, or its transpose, whose rows are sorted for any ids."""
-    size, flip = rows(ids), 1 if by_group else -1
+    size = rows(ids)
+    flip = 1 if by_group else -1
     indices = csr.coordinates(*(ids, tf.range(size, dtype=tf.int64))[::flip])
     return indices, tf.ones([size], dtype), csr.dense_shape(*(count, size)[::flip])
 
@@ -140,7 +164,14 @@ def _membership(
 def softmax(
     scores: tf.Tensor, ids: tf.Tensor, count: int | tf.Tensor, is_sorted: bool = False
 ) -> tf.Tensor:
-    """Normalises `scores` within each group, without overflow."""
+    """Normalises `scores` within each group, without overflow.
+
+    Args:
+      scores: `[rows, ...]`.
+      ids: `[rows]`: each one's group.
+      count: How many groups there are.
+      is_sorted: A promise that `ids` ascend.
+    """
     wide = widened(scores)
     with forward_only():
         highest = reduce(tf.stop_gradient(wide), ids, count, "max", is_sorted)
@@ -150,7 +181,13 @@ def softmax(
 
 
 def gather(x: tf.Tensor, index: tf.Tensor, is_sorted: bool = False) -> tf.Tensor:
-    """`tf.gather` whose gradient is a plain tensor, which other ops take without a warning."""
+    """`tf.gather` whose gradient is a plain tensor, which other ops take without a warning.
+
+    Args:
+      x: `[rows, ...]`.
+      index: Row numbers.
+      is_sorted: A promise that they ascend.
+    """
 
     @custom_gradient
     def gathered(x: tf.Tensor, index: tf.Tensor) -> tuple[tf.Tensor, object]:

@@ -11,7 +11,8 @@ from tfzoo.ops.normalization import Operator
 from tfzoo.ops.tracing import checked
 
 # `return_chances` follows so many walks at once that they make about this many numbers.
-_BLOCK, _FEWEST_WALKS = 1 << 20, 32
+_BLOCK = 1 << 20
+_FEWEST_WALKS = 32
 
 
 def random_walks(
@@ -20,6 +21,11 @@ def random_walks(
     """The forward walk `D_out^-1 W` and the backward walk `D_in^-1 W^T`, for `W[source, target]`.
 
     So the forward walk gives a node the weighted mean of the nodes that its edges lead to.
+
+    Args:
+      adjacency: Within one node set.
+      weight: `[edges]`, or None for ones.
+      dtype: Of the states to be multiplied.
     """
     dtype = tf.float64 if dtype == tf.float64 else tf.float32
     if weight is None:
@@ -36,7 +42,13 @@ def random_walks(
 def diffuse(
     x: tf.Tensor, walks: Sequence[Callable[[tf.Tensor], tf.Tensor]], hops: int
 ) -> tf.Tensor:
-    """Side by side: `x`, then what 1 to `hops` steps of each walk make of it."""
+    """Side by side: `x`, then what 1 to `hops` steps of each walk make of it.
+
+    Args:
+      x: `[nodes, width]`.
+      walks: Each takes one step.
+      hops: The longest walk.
+    """
     terms = [x]
     for walk in walks:
         for hop in range(hops):
@@ -56,19 +68,23 @@ def return_chances(edges: Adjacency, sizes: tf.Tensor, steps: int) -> tf.Tensor:
         each share a column, and those with more than k nodes are a prefix.
       steps: The longest walk.
     """
-    total, indices = edges.num_targets, csr.coordinates(edges.target, edges.source)
+    total = edges.num_targets
+    indices = csr.coordinates(edges.target, edges.source)
     scale = tf.math.rsqrt(tf.cast(edges.in_degree(), tf.float32))
     weight = tf.gather(scale, edges.source) * tf.gather(scale, edges.target)
-    place, largest = tf.ragged.range(sizes).values, tf.reduce_max(sizes)
+    place = tf.ragged.range(sizes).values
+    largest = tf.reduce_max(sizes)
 
     def some_walks(first: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         nodes = tf.reduce_sum(tf.where(sizes > first, sizes, 0))
         count = tf.searchsorted(edges.target, nodes[None])[0]
         matrix = indices[:count], weight[:count], csr.dense_shape(nodes, nodes)
         width = tf.minimum(tf.maximum(_BLOCK // nodes, _FEWEST_WALKS), largest - first + 7) // 8 * 8
-        power, back = tf.one_hot(place[:nodes] - first, width), []
+        power = tf.one_hot(place[:nodes] - first, width)
+        back = []
         for step in range(steps):
-            before, power = power, power if step % 2 else csr.matmul(*matrix, power)
+            before = power
+            power = power if step % 2 else csr.matmul(*matrix, power)
             back.append(tf.reduce_sum(before * power, axis=1))
         added = tf.pad(tf.stack(back), [[0, 0], [0, total - nodes]])
         return first + width, tf.ensure_shape(found + added, found.shape)

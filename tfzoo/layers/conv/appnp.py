@@ -16,18 +16,26 @@ class APPNPConv(Conv):
 
     `P` is `GCNConv`'s matrix. Unlike in the paper, the bias is not propagated.
 
+    It maps `[nodes, width]` states to `[nodes, units]`, within one node set.
+
     Args:
       units: The output width.
       steps: How far the states travel.
-      alpha: The chance that a walk restarts.
+      alpha: The chance that a walk restarts, in personalised PageRank.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.APPNPConv(8, steps=5)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(self, units: int, *, steps: int = 10, alpha: float = 0.1, **kwargs: Any) -> None:
         super().__init__(units, **kwargs)
         check_at_least(1, steps=steps)
         check_rate(alpha=alpha)
-        self.steps, self.alpha = steps, alpha
+        self.steps = steps
+        self.alpha = alpha
 
     def create_weights(self, widths: Widths) -> None:
         self.kernel = self.add_kernel("kernel", [widths.sender, self.units])

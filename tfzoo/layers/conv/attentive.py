@@ -49,7 +49,15 @@ _RECORDED: contextvars.ContextVar[list[Attention] | None] = contextvars.ContextV
 
 @contextlib.contextmanager
 def recorded_attention() -> Iterator[list[Attention]]:
-    """A list that gets the attention of each layer that runs eagerly meanwhile."""
+    """A list that gets the attention of each layer that runs eagerly meanwhile.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> with tfzoo.layers.recorded_attention() as found:
+      ...     states = tfzoo.layers.GATConv(8)(graph)
+      >>> found[0].source.numpy().tolist()
+      [0, 1, 0, 1, 2]
+    """
     found: list[Attention] = []
     token = _RECORDED.set(found)
     try:
@@ -59,9 +67,10 @@ def recorded_attention() -> Iterator[list[Attention]]:
 
 
 class AttentiveConv(EdgeAwareConv):
-    """A weighted mean of senders for each head, with learned weights. Edge weights are not read.
+    """The base of layers that take a mean of senders for each head, with learned weights.
 
-    Call it with `return_attention=True` for `(result, Attention)`.
+    Edge weights are not read. `layer(graph, return_attention=True)` returns `(result, Attention)`.
+    A subclass writes `edge_weights` too, and sets `edge_kernel` in `create_weights`.
 
     Args:
       units: The output width. Concatenated heads share it; averaged heads each have all of it.
@@ -90,9 +99,11 @@ class AttentiveConv(EdgeAwareConv):
         check_rate(attention_dropout=attention_dropout)
         if concat and units % heads:
             raise InputError(f"units={units} cannot be shared equally by heads={heads}.")
-        self.heads, self.concat = heads, concat
+        self.heads = heads
+        self.concat = concat
         self.head_units = units // heads if concat else units
-        self.attention_dropout, self.add_self_loops = attention_dropout, add_self_loops
+        self.attention_dropout = attention_dropout
+        self.add_self_loops = add_self_loops
 
     @abc.abstractmethod
     def edge_weights(self, inputs: Neighborhood, attended: AttendedEdges) -> tf.Tensor:
@@ -120,7 +131,8 @@ class AttentiveConv(EdgeAwareConv):
         return (result, self.attention(inputs)) if return_attention else result
 
     def apply(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
-        result, recorded = super().apply(inputs, training), _RECORDED.get()
+        result = super().apply(inputs, training)
+        recorded = _RECORDED.get()
         if recorded is not None:
             recorded.append(self.attention(inputs))
         return result
@@ -211,12 +223,19 @@ class AttentiveConv(EdgeAwareConv):
         """`[head_units, heads]` as a block-diagonal `[heads * head_units, heads]`.
 
         One product with that is faster than a dot product, or a broadcast, for each head.
+
+        Args:
+          vectors: `[head_units, heads]`: a column for each head.
         """
         same_head = tf.eye(self.heads, dtype=vectors.dtype)[:, None, :]
         return tf.reshape(same_head * vectors, [self.heads * self.head_units, self.heads])
 
     def join_heads(self, x: tf.Tensor) -> tf.Tensor:
-        """The inverse shape of `project`."""
+        """The heads concatenated or averaged: `[receivers, units]`.
+
+        Args:
+          x: `[receivers, heads, head_units]`.
+        """
         if self.concat or self.heads == 1:
             return tf.reshape(x, [-1, self.units])
         return tf.reduce_mean(x, axis=1)

@@ -57,13 +57,18 @@ class Neighborhood:
 
         In a sampled graph, only the leading nodes that `layers_after` more convolutions still
         need are receivers, so the layer's result may have fewer rows than `states`.
+
+        Args:
+          states: `[nodes, width]`.
+          layers_after: How many convolutions follow; None keeps all nodes.
         """
         needed = hops.needed(self.graph, layers_after)
         if needed is None:
             return dataclasses.replace(self, sender=states, receiver=states)
         nodes, count = needed
         part = self.with_edges(lambda values: ops.first_rows(values, count))
-        source, target = part.adjacency.source, part.adjacency.target
+        source = part.adjacency.source
+        target = part.adjacency.target
         return dataclasses.replace(
             part,
             sender=states,
@@ -72,7 +77,11 @@ class Neighborhood:
         )
 
     def with_edges(self, choose: Callable[[tf.Tensor], tf.Tensor]) -> "Neighborhood":
-        """Only some edges, in their order: `choose` takes their rows of all that is on edges."""
+        """The same nodes with only some edges, in their order.
+
+        Args:
+          choose: From `[edges, ...]` values to the rows of the edges to keep.
+        """
         edges = self.adjacency
         fewer = dataclasses.replace(edges, source=choose(edges.source), target=choose(edges.target))
         on_edges = {name: getattr(self, name) for name in self.ON_EDGES}
@@ -80,7 +89,11 @@ class Neighborhood:
         return dataclasses.replace(self, adjacency=fewer, **chosen)
 
     def within_one_set(self, user: str) -> "Neighborhood":
-        """Itself, for a `user` that needs the senders and the receivers to be the same nodes."""
+        """Itself, after a check that the senders and the receivers are the same nodes.
+
+        Args:
+          user: The layer to name in the error.
+        """
         if self.bipartite:
             raise InputError(f"{user} needs an edge set within one node set.")
         return self
@@ -88,7 +101,13 @@ class Neighborhood:
     def mix_and_project(
         self, mix: Callable[[tf.Tensor], tf.Tensor], x: ops.States, kernel: tf.Tensor
     ) -> tf.Tensor:
-        """`mix(x) @ kernel` for a linear `mix` along these edges, in the cheaper order."""
+        """`mix(x) @ kernel` for a linear `mix` along these edges, in the cheaper order.
+
+        Args:
+          mix: From `[senders, any width]` to `[receivers, that width]`.
+          x: `[senders, width]`, dense or sparse.
+          kernel: `[width, units]`.
+        """
         if isinstance(x, tf.SparseTensor) or not self._mixing_first_is_cheaper(x, *kernel.shape):
             return mix(ops.linear(x, kernel))
         return ops.linear(mix(x), kernel)
@@ -98,14 +117,20 @@ class Neighborhood:
         edges = self.adjacency
         if width <= units or ops.is_hoisted(x, edges.source):
             return True
-        senders, receivers, count = edges.num_sources, edges.num_targets, edges.source.shape[0]
+        senders = edges.num_sources
+        receivers = edges.num_targets
+        count = edges.source.shape[0]
         if not (isinstance(senders, int) and isinstance(receivers, int) and count is not None):
             # A sample has far fewer receivers than senders.
             return hops.HOPS in self.graph.context.features
         return (senders - receivers) * width * units > _SPARSE_COST * count * (width - units)
 
     def normalized(self, self_loops: bool) -> ops.Operator:
-        """GCN's matrix."""
+        """GCN's matrix, `D^-1/2 A D^-1/2`.
+
+        Args:
+          self_loops: Whether nodes without a loop first get one.
+        """
         return ops.normalized(
             self.adjacency,
             self.weight,
@@ -118,7 +143,13 @@ class Neighborhood:
 
 @dataclasses.dataclass(frozen=True)
 class Widths:
-    """The last dimensions of a `Neighborhood`'s states; zero for those that are absent."""
+    """The last dimensions of a `Neighborhood`'s states; zero for those that are absent.
+
+    Attributes:
+      sender: Of the senders' states.
+      receiver: Of the receivers' states.
+      edge: Of the edges' features.
+    """
 
     sender: int
     receiver: int
@@ -133,20 +164,31 @@ class Conv(Layer, abc.ABC):
 
     Args:
       units: The output width.
-      activation: Applied last; none by default.
+      activation: Applied last: a Keras activation or its name. None by default.
       use_bias: Whether to add a learned vector to the result.
       receiver_tag: `tfgnn.TARGET`, or `tfgnn.SOURCE` to send messages against the edges.
-      node_feature: The node states to read.
-      edge_weight_feature: The edge weights to read. The default may be absent; None ignores it.
-      edge_feature: The edge states to read, in layers that use them.
-      kernel_initializer: For every weight matrix.
-      kernel_regularizer: For every weight matrix.
+      node_feature: The name of the node feature that holds the states.
+      edge_weight_feature: The name of the edge feature that holds the weights. The default may be
+        absent, and None ignores weights.
+      edge_feature: The name of the edges' features, in layers that read them.
+      kernel_initializer: A Keras initializer or its name, for every weight matrix.
+      kernel_regularizer: A Keras regularizer or its name, for every weight matrix.
 
     Attributes:
       reads_initial_states: Whether a stack passes the input of its first convolution as the
         receivers' states.
       gives_final_result: Whether a plain stack may end on it. Layers whose inner width is `units`
         say no, and get a linear map after them.
+
+    Example:
+      >>> class SumConv(tfzoo.layers.Conv):
+      ...     def create_weights(self, widths):
+      ...         self.kernel = self.add_kernel("kernel", [widths.sender, self.units])
+      ...     def convolve(self, inputs, training):
+      ...         sent = tfzoo.ops.linear(inputs.sender, self.kernel)
+      ...         return tfzoo.ops.aggregate(sent, inputs.adjacency, "sum", inputs.weight)
+      >>> SumConv(8)(tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])).shape
+      TensorShape([3, 8])
     """
 
     reads_initial_states: ClassVar[bool] = False
@@ -168,9 +210,12 @@ class Conv(Layer, abc.ABC):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(1, units=units)
-        self.units, self.use_bias, self.receiver_tag = units, use_bias, receiver_tag
+        self.units = units
+        self.use_bias = use_bias
+        self.receiver_tag = receiver_tag
         self.activation = get_activation(activation)
-        self.node_feature, self.edge_feature = node_feature, edge_feature
+        self.node_feature = node_feature
+        self.edge_feature = edge_feature
         self.edge_weight_feature = edge_weight_feature
         self._initializer = tf.keras.initializers.get(kernel_initializer)
         self._regularizer = tf.keras.regularizers.get(kernel_regularizer)
@@ -178,16 +223,29 @@ class Conv(Layer, abc.ABC):
 
     @classmethod
     def options_at(cls, position: int) -> dict[str, Any]:
-        """The options that follow from a layer's `position` in its stack, counted from 1."""
+        """The options that follow from a layer's place in a stack.
+
+        Args:
+          position: Of the layer in its stack, counted from 1.
+        """
         return {}
 
     @abc.abstractmethod
     def create_weights(self, widths: Widths) -> None:
-        """Called once, before the first `convolve`."""
+        """Makes the weights. It is called once, before the first `convolve`.
+
+        Args:
+          widths: Of the first graph's states.
+        """
 
     @abc.abstractmethod
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        """The result before `finish`."""
+        """The `[receivers, units]` result before `finish`.
+
+        Args:
+          inputs: The states, cast to the layer's dtype, and the edges.
+          training: Whether dropout applies.
+        """
 
     @property
     def reads_edge_features(self) -> bool:
@@ -201,7 +259,11 @@ class Conv(Layer, abc.ABC):
         return not names.isdisjoint(("max", "min"))
 
     def finish(self, x: tf.Tensor) -> tf.Tensor:
-        """Bias and activation."""
+        """Adds the bias and applies the activation.
+
+        Args:
+          x: `[receivers, units]`.
+        """
         if self.use_bias:
             x = tf.nn.bias_add(x, tf.cast(self.bias, x.dtype))
         return self.activation(x)
@@ -226,6 +288,15 @@ class Conv(Layer, abc.ABC):
         receiver_tag: int | None = None,
         training: bool | None = None,
     ) -> tf.Tensor:
+        """The receivers' new states, `[receivers, units]`.
+
+        Args:
+          graph: One graph, or several merged.
+          states: `[senders, width]`, in place of the graph's own.
+          edge_set_name: The edges to send along.
+          receiver_tag: `tfgnn.SOURCE` sends against them.
+          training: Whether dropout applies.
+        """
         graph = self.with_sender_states(graph, states, edge_set_name, receiver_tag)
         return self.apply(self.read(graph, edge_set_name, receiver_tag), training)
 
@@ -236,7 +307,14 @@ class Conv(Layer, abc.ABC):
         edge_set_name: str,
         receiver_tag: int | None = None,
     ) -> tfgnn.GraphTensor:
-        """The graph with these states, if any, on the nodes that send along this edge set."""
+        """The graph with these states, if any, on the nodes that send along this edge set.
+
+        Args:
+          graph: One graph, or several merged.
+          states: `[senders, width]`, or None.
+          edge_set_name: The edges to send along.
+          receiver_tag: As for `call`.
+        """
         if states is None:
             return graph
         if not (tf.is_tensor(states) or hasattr(states, "__array__")):
@@ -255,7 +333,12 @@ class Conv(Layer, abc.ABC):
         return not type(self).call.__module__.startswith("tfzoo.")
 
     def run(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
-        """The layer's result within a model: `apply`, unless it has a `call` of its own."""
+        """The layer's result within a model: `apply`, unless it has a `call` of its own.
+
+        Args:
+          inputs: From `read`.
+          training: Whether dropout applies.
+        """
         if not self.has_own_call:
             return self.apply(inputs, training)
         graph = inputs.graph
@@ -271,7 +354,13 @@ class Conv(Layer, abc.ABC):
     def read(
         self, graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int | None = None
     ) -> Neighborhood:
-        """The part of `graph` that this layer works on."""
+        """The part of `graph` that this layer works on.
+
+        Args:
+          graph: One graph, or several merged.
+          edge_set_name: The edges to send along.
+          receiver_tag: As for `call`.
+        """
         tfgnn.check_scalar_graph_tensor(graph, type(self).__name__)
         tags = {self.receiver_tag, receiver_tag} - {None} or {tfgnn.TARGET}
         if len(tags) > 1:
@@ -279,8 +368,10 @@ class Conv(Layer, abc.ABC):
         tag: Any = tags.pop()
         check_choice("receiver_tag", tag, (tfgnn.SOURCE, tfgnn.TARGET))
         sending, receiving = graphs.ends(graph, edge_set_name, tag)
-        receivers, edges = graph.node_sets[receiving], graph.edge_sets[edge_set_name]
-        sender = receiver = graphs.states(graph.node_sets[sending], self.node_feature)
+        receivers = graph.node_sets[receiving]
+        edges = graph.edge_sets[edge_set_name]
+        sender = graphs.states(graph.node_sets[sending], self.node_feature)
+        receiver = sender
         if sending != receiving:
             has_states = graphs.has_states(receivers, self.node_feature)
             receiver = graphs.states(receivers, self.node_feature) if has_states else None
@@ -308,12 +399,21 @@ class Conv(Layer, abc.ABC):
         )
 
     def apply(self, inputs: Neighborhood, training: bool | None = None) -> tf.Tensor:
-        """The layer's result, for which a stack need not rebuild the graph at each layer."""
+        """The layer's result, for which a stack need not rebuild the graph at each layer.
+
+        Args:
+          inputs: From `read`.
+          training: Whether dropout applies.
+        """
         inputs = self.prepare(inputs)
         return self.finish(self.convolve(inputs, bool(training)))
 
     def prepare(self, inputs: Neighborhood) -> Neighborhood:
-        """Creates the weights on first use, and casts the states: Keras casts none in a graph."""
+        """Creates the weights on first use, and casts the states: Keras casts none in a graph.
+
+        Args:
+          inputs: From `read`.
+        """
         states = {name: getattr(inputs, name) for name in ("sender", "receiver", "edge")}
         for name, x in states.items():
             if x is not None and (x.shape.rank != 2 or x.shape[1] is None):
@@ -339,10 +439,16 @@ class Conv(Layer, abc.ABC):
                 self.create_weights(widths)
                 if self.use_bias:
                     self.bias = self.add_weight("bias", [self.units], initializer="zeros")
-            self._widths, self.built = widths, True
+            self._widths = widths
+            self.built = True
 
     def add_kernel(self, name: str, shape: Sequence[int]) -> tf.Variable:
-        """A weight with this layer's initializer and regularizer."""
+        """A weight with this layer's initializer and regularizer.
+
+        Args:
+          name: Unique within the layer.
+          shape: Such as `[width, units]`.
+        """
         initializer = self._initializer
         if isinstance(initializer, tf.keras.initializers.Initializer):
             # An unseeded Keras initializer repeats its numbers when it is used again.
@@ -350,7 +456,11 @@ class Conv(Layer, abc.ABC):
         return self.add_weight(name, shape, initializer=initializer, regularizer=self._regularizer)
 
     def receiver_states(self, inputs: Neighborhood) -> ops.States:
-        """For layers that cannot do without them."""
+        """`inputs.receiver`, for layers that cannot do without those states.
+
+        Args:
+          inputs: What the layer reads.
+        """
         if inputs.receiver is None:
             raise InputError(
                 f"{self.name} needs the feature {self.node_feature!r} on {inputs.receiver_set!r}."
@@ -359,7 +469,12 @@ class Conv(Layer, abc.ABC):
 
 
 def self_loops(asked: bool | None, inputs: Neighborhood) -> bool:
-    """Resolves `add_self_loops`, whose default is "wherever they mean something"."""
+    """Resolves `add_self_loops`, whose default is "wherever they mean something".
+
+    Args:
+      asked: The layer's option.
+      inputs: What the layer reads.
+    """
     if asked:
         inputs.within_one_set("add_self_loops=True")
     return not inputs.bipartite if asked is None else asked

@@ -22,11 +22,18 @@ class ChebConv(Conv):
     loops and takes out-degrees, so the two agree on undirected graphs without loops. Its `K` is
     `order + 1`.
 
+    It maps `[nodes, width]` states to `[nodes, units]`, within one node set.
+
     Args:
       units: The output width.
       order: The polynomial's degree, and so how many hops the layer reaches.
       lambda_max: The largest eigenvalue of `L`. The default is a bound for every graph.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.ChebConv(8, order=3)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -34,7 +41,8 @@ class ChebConv(Conv):
     ) -> None:
         super().__init__(units, **kwargs)
         check_polynomial(order, lambda_max)
-        self.order, self.lambda_max = order, lambda_max
+        self.order = order
+        self.lambda_max = lambda_max
 
     def create_weights(self, widths: Widths) -> None:
         shape = [widths.sender, self.units]
@@ -51,7 +59,12 @@ class ChebConv(Conv):
 
 
 def check_polynomial(order: int, lambda_max: float) -> None:
-    """Raises for options that give no Chebyshev polynomial."""
+    """Raises for options that give no Chebyshev polynomial.
+
+    Args:
+      order: Its degree.
+      lambda_max: The eigenvalue that is scaled to one.
+    """
     check_at_least(0, order=order)
     if not isinstance(lambda_max, int | float) or not lambda_max > 0:
         raise InputError(f"lambda_max must be a number above 0, not {lambda_max!r}.")

@@ -19,10 +19,17 @@ class DiffusionConv(Conv):
     `W[i, j]` is the weight of the edges from `i` to `j`. States travel both ways along an edge.
     The kernel stacks `T_0`, the forward `T_k` and the backward `T'_k`.
 
+    It maps `[nodes, width]` states to `[nodes, units]`, within one node set.
+
     Args:
       units: The output width.
       hops: The longest walk; the paper's `K - 1`.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.DiffusionConv(8, hops=2)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(self, units: int, *, hops: int = 2, **kwargs: Any) -> None:

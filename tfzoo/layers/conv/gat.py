@@ -51,7 +51,8 @@ class GATConv(AttentiveConv):
         self.edge_kernel = self.add_edge_kernel("edge_kernel", widths.edge, self.heads)
 
     def _messages_and_scores(self, inputs: Neighborhood) -> tuple[tf.Tensor, ...]:
-        sent = own = self.project(inputs.sender, self.kernel)
+        sent = self.project(inputs.sender, self.kernel)
+        own = sent
         if inputs.bipartite:
             kernel = self.kernel if self.receiver_kernel is None else self.receiver_kernel
             own = self.project(self.receiver_states(inputs), kernel)

@@ -16,11 +16,19 @@ class GCNConv(Conv):
     `A[i, j]` is the weight of the edges from `j` to `i`, and `D` holds its row sums: a directed
     graph has in-degrees on both sides. Between two node sets, senders take their out-degrees.
 
+    It maps `[senders, width]` states, dense or sparse, to `[receivers, units]`. A negative degree
+    is an error, except under XLA, which drops assertions.
+
     Args:
       units: The output width.
       add_self_loops: Whether nodes without a loop get one of weight 1. By default they do,
         except between two node sets.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.GCNConv(8, activation="relu")(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(self, units: int, *, add_self_loops: bool | None = None, **kwargs: Any) -> None:

@@ -21,15 +21,23 @@ class GCNIIConv(Conv):
 
     `P` is `GCNConv`'s matrix. Where the widths differ, `I` is cut or padded with zeros.
 
+    It maps `[nodes, width]` states to `[nodes, units]`, within one node set. The initial residual
+    and the identity mapping keep a deep stack from oversmoothing.
+
     Args:
       units: The output width.
       alpha: The share of the initial states `X0`.
-      strength: The paper's lambda.
+      strength: The paper's lambda: how far the early layers' matrices may be from the identity.
       position: Of this layer in its network, from 1. A `Stack` sets it.
       initial_feature: The node feature that holds `X0`; by default `X` itself. A `Stack` passes
         the input of its first convolution.
       use_bias: Off by default, as in the paper.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.GCNIIConv(3, alpha=0.2, position=4)(graph).shape
+      TensorShape([3, 3])
     """
 
     reads_initial_states = True
@@ -51,7 +59,8 @@ class GCNIIConv(Conv):
         check_at_least(1, position=position)
         if strength < 0:
             raise InputError(f"strength must be at least 0, not {strength!r}.")
-        self.alpha, self.beta = alpha, math.log1p(strength / position)
+        self.alpha = alpha
+        self.beta = math.log1p(strength / position)
         self.initial_feature = initial_feature
 
     @classmethod
@@ -76,7 +85,8 @@ class GCNIIConv(Conv):
         self.kernel = self.add_kernel("kernel", [widths.sender, self.units])
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        x, initial = ops.to_dense(inputs.sender), ops.to_dense(self.receiver_states(inputs))
+        x = ops.to_dense(inputs.sender)
+        initial = ops.to_dense(self.receiver_states(inputs))
         smooth = inputs.within_one_set(self.name).normalized(self_loops=True)
         # All scalars but one go into the small matrix, and that one is the same in every layer.
         identity = tf.eye(*self.kernel.shape, dtype=x.dtype)

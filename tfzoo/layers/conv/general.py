@@ -65,8 +65,10 @@ class GeneralConv(EdgeAwareConv):
         check_at_least(0, update_layers=update_layers)
         if join == "concat" and units < 2:
             raise InputError("join='concat' needs at least 2 units, one for each side.")
-        self.aggregation, self.join = aggregation, join
-        self.message_layers, self.update_layers = message_layers, update_layers
+        self.aggregation = aggregation
+        self.join = join
+        self.message_layers = message_layers
+        self.update_layers = update_layers
         self.hidden_activation = get_activation(hidden_activation)
 
     def create_weights(self, widths: Widths) -> None:

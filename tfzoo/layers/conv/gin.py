@@ -20,17 +20,24 @@ class GINConv(Conv):
 
     Between node sets of different widths, the receivers have a first matrix of their own.
 
+    It maps `[senders, width]` and `[receivers, width]` states to `[receivers, units]`.
+
     Args:
       units: The output width.
       epsilon: The extra weight of a node's own state.
-      learn_epsilon: Whether that is only where it starts.
+      learn_epsilon: Whether `epsilon` is learned, starting from the given value.
       aggregator: "sum", or the "mean" or "max" that the paper shows to be weaker.
       mlp_depth: How many linear maps the MLP has.
-      mlp_units: The width between them; `units` by default.
-      mlp_norm: "batch" or "layer", between them.
-      mlp_activation: Between them.
-      output_norm: "batch" or "layer", after the last of them.
+      mlp_units: The width between the linear maps; `units` by default.
+      mlp_norm: "batch", "layer" or None, between the linear maps.
+      mlp_activation: Between the linear maps.
+      output_norm: "batch", "layer" or None, after the last linear map.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.GINConv(8, learn_epsilon=True)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -52,7 +59,8 @@ class GINConv(Conv):
         check_at_least(1, mlp_depth=mlp_depth, mlp_units=hidden)
         check_choice("aggregator", aggregator, ("sum", "mean", "max"))
         self.epsilon: Any = float(epsilon)
-        self.learn_epsilon, self.aggregator = learn_epsilon, aggregator
+        self.learn_epsilon = learn_epsilon
+        self.aggregator = aggregator
         self.mlp_activation = get_activation(mlp_activation)
         self._hidden = (hidden,) * (mlp_depth - 1)
         self._has_biases = self.use_bias and mlp_norm != "batch"
@@ -79,11 +87,13 @@ class GINConv(Conv):
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
         x = inputs.sender
         for depth, kernel in enumerate(self.kernels):
-            norm, scale = self.norms.get(str(depth)), None
+            norm = self.norms.get(str(depth))
+            scale = None
             shift = self.biases[depth] if depth < len(self.biases) else None
             if isinstance(norm, BatchNorm) and norm.built and not training:
                 # Folded into the matrix, the norm and a ReLU cost no pass over the nodes.
-                (scale, shift), norm = norm.affine(), None
+                scale, shift = norm.affine()
+                norm = None
             if depth:
                 x = ops.linear(self.mlp_activation(x), _times(kernel, scale))
             else:
@@ -93,7 +103,12 @@ class GINConv(Conv):
         return x
 
     def received(self, sent: tf.Tensor, inputs: Neighborhood) -> tf.Tensor:
-        """What the senders' states add up to."""
+        """What the senders' states add up to.
+
+        Args:
+          sent: `[senders, width]`.
+          inputs: The edges.
+        """
         return ops.aggregate(sent, inputs.adjacency, self.aggregator, inputs.weight)
 
     def is_linear(self) -> bool:

@@ -11,12 +11,18 @@ from tfzoo.layers.registry import CONVS, ConvEntry
 
 
 class GINEConv(GINConv):
-    """Hu et al. 2020, "Strategies for pre-training graph neural networks".
+    """Hu et al. 2020, "Strategies for pre-training graph neural networks" (GINE).
 
         x'_i = MLP((1 + epsilon) x_i + sum_j w_ij relu(x_j + e_ij E))
 
-    `E` is learned and brings the edges' states to the senders' width. The ReLU makes this the
-    one GIN that needs a row for each edge. The options are `GINConv`'s.
+    It maps `[senders, width]` and `[receivers, width]` states and `[edges, edge width]` features
+    `e`, which it cannot do without, to `[receivers, units]`. `E` is learned, and brings those to
+    the senders' width. The ReLU makes this the one GIN that needs a row for each edge.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), [0, 1], [2, 2], edge_features=[[0.5], [2.0]])
+      >>> tfzoo.layers.GINEConv(8)(graph).shape
+      TensorShape([3, 8])
     """
 
     def create_weights(self, widths: Widths) -> None:

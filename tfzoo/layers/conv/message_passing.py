@@ -11,7 +11,11 @@ from tfzoo.layers.conv.base import Conv, Neighborhood, Widths
 
 
 class Edges:
-    """States for each edge. Each is gathered only if `message` reads it."""
+    """States for each edge. Each is gathered only if `message` reads it.
+
+    Args:
+      inputs: What the layer reads.
+    """
 
     def __init__(self, inputs: Neighborhood) -> None:
         self._inputs = inputs
@@ -37,7 +41,8 @@ class Edges:
     @functools.cached_property
     def weight(self) -> tf.Tensor:
         """`[edges, 1]`; ones in an unweighted graph."""
-        weight, dtype = self._inputs.weight, self._inputs.sender.dtype
+        weight = self._inputs.weight
+        dtype = self._inputs.sender.dtype
         if weight is None:
             return self.adjacency.ones(dtype)[:, None]
         return tf.cast(self._inputs.adjacency.sort(weight), dtype)[:, None]
@@ -63,6 +68,16 @@ class MessagePassing(Conv):
       aggregation: "sum", "mean", "max" or "min".
       use_bias: Off by default, as the subclass's own layers have theirs.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> class EdgeConv(tfzoo.layers.MessagePassing):
+      ...     def __init__(self, units):
+      ...         super().__init__(units, aggregation="max")
+      ...         self.dense = tf.keras.layers.Dense(units)
+      ...     def message(self, edges):
+      ...         return self.dense(edges.sender - edges.receiver)
+      >>> EdgeConv(8)(tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -72,22 +87,41 @@ class MessagePassing(Conv):
         self.aggregation = aggregation
 
     def message(self, edges: Edges) -> tf.Tensor:
-        """`[edges, ...]`."""
+        """What each edge sends, `[edges, ...]`.
+
+        Args:
+          edges: Each edge's `sender`, `receiver`, `features` and `weight`.
+        """
         return edges.sender
 
     def aggregate(self, messages: tf.Tensor, edges: Edges) -> tf.Tensor:
-        """`[receivers, ...]`. `edges.adjacency` has `pool` and `softmax`."""
+        """What each receiver gets, `[receivers, ...]`.
+
+        Args:
+          messages: `[edges, ...]`.
+          edges: Whose `adjacency` has `pool` and `softmax`.
+        """
         return edges.adjacency.pool(messages, self.aggregation)
 
     def update(self, state: tf.Tensor | None, pooled: tf.Tensor) -> tf.Tensor:
-        """`[receivers, units]`, from each receiver's old state and what it was sent."""
+        """The new states, `[receivers, units]`.
+
+        Args:
+          state: `[receivers, width]`; None if they have no states.
+          pooled: What `aggregate` gave.
+        """
         return pooled
 
     def create_weights(self, widths: Widths) -> None:
-        """Keras layers made in `__init__` need nothing here."""
+        """Keras layers made in `__init__` need nothing here.
+
+        Args:
+          widths: Of the first graph's states.
+        """
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        own, base = type(self), MessagePassing
+        own = type(self)
+        base = MessagePassing
         if own.message is base.message and own.aggregate is base.aggregate:
             sender = ops.to_dense(inputs.sender)
             pooled = ops.aggregate(sender, inputs.adjacency, self.aggregation, inputs.weight)

@@ -22,7 +22,11 @@ MAX_WEIGHTS = 500_000_000
 
 @dataclasses.dataclass(frozen=True)
 class TypedNeighborhood(Neighborhood):
-    """With each edge's relation, `[edges]`; None if all have the same."""
+    """A `Neighborhood` whose edges have relations.
+
+    Attributes:
+      relation: `[edges]` numbers; None if all have the same.
+    """
 
     relation: tf.Tensor | None = None
 
@@ -37,9 +41,11 @@ class RGCNConv(Conv):
     Relations are numbers in the edge feature "relation"; `RelationalConv` takes an edge set for
     each. Edge weights make the means weighted.
 
+    It maps `[senders, width]` and `[receivers, width]` states to `[receivers, units]`.
+
     Args:
       units: The output width.
-      relations: How many there are.
+      relations: How many relations there are.
       bases: Makes each `W_r` its own weighted sum of so many shared matrices.
       blocks: Makes each `W_r` block-diagonal, with so many blocks.
       self_connection: Whether there is a `W_0`, where receivers have states.
@@ -47,6 +53,12 @@ class RGCNConv(Conv):
       kept_rows: The rows of `relation_kernels()` to learn; the others are zero and take no memory.
         On one-hot ids, only those of a relation and a sender that occur can ever get a gradient.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> graph = graph.replace_features(edge_sets={"edges": {"relation": tf.constant([0, 1])}})
+      >>> tfzoo.layers.RGCNConv(8, relations=2)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -67,8 +79,11 @@ class RGCNConv(Conv):
         if sum(map(bool, (bases, blocks, kept_rows))) > 1:
             raise InputError("Choose only one of bases, blocks and kept_rows.")
         self.kept_rows = np.unique(kept_rows).astype(np.int32) if kept_rows else None
-        self.relations, self.bases, self.blocks = relations, bases, blocks
-        self.self_connection, self.edge_dropout = self_connection, edge_dropout
+        self.relations = relations
+        self.bases = bases
+        self.blocks = blocks
+        self.self_connection = self_connection
+        self.edge_dropout = edge_dropout
 
     def create_weights(self, widths: Widths) -> None:
         blocks = self.blocks or 1
@@ -84,7 +99,8 @@ class RGCNConv(Conv):
             )
         rows = self.bases * widths.sender if self.bases else rows
         self.kernel = self.add_kernel("kernel", [rows, self.units // blocks])
-        self.coefficients = self.self_kernel = None
+        self.coefficients = None
+        self.self_kernel = None
         if self.bases:
             self.coefficients = self.add_kernel("coefficients", [self.relations, self.bases])
         if self.self_connection and widths.receiver:
@@ -111,7 +127,9 @@ class RGCNConv(Conv):
         return TypedNeighborhood(**vars(inputs), relation=relation)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        edges, weight, kernel = inputs.adjacency, inputs.weight, self.relation_kernels()
+        edges = inputs.adjacency
+        weight = inputs.weight
+        kernel = self.relation_kernels()
         relation = inputs.relation if isinstance(inputs, TypedNeighborhood) else None
         if training and self.edge_dropout:
             weight = edges.ones(tf.float32) if weight is None else weight

@@ -53,7 +53,8 @@ class SAGEConv(EdgeAwareConv):
     ) -> None:
         super().__init__(units, **kwargs)
         check_choice("aggregator", aggregator, ("mean", "pool", "lstm"))
-        self.aggregator, self.normalize = aggregator, normalize
+        self.aggregator = aggregator
+        self.normalize = normalize
         self.aggregator_units = aggregator_units or units
 
     def create_weights(self, widths: Widths) -> None:

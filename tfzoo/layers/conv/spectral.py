@@ -29,15 +29,22 @@ class SpectralConv(Conv):
     The layer reads the basis that `graphs.with_fourier_basis` stored, if there is one. Otherwise
     it finds each graph's whole basis in every call, for up to 1,024 nodes a graph.
 
+    It maps `[nodes, width]` states to `[nodes, units]`, within one node set.
+
     Args:
       units: The output width.
       response: "spline" gives each output column a `g` that is linear between `knots` even steps
         from 0 to 2, and starts as a low pass. "chebyshev" is `ChebConv`'s polynomial, with a
         matrix for each term.
-      knots: Of the spline.
-      order: Of the polynomial.
+      knots: How many points the spline has.
+      order: The degree of the polynomial.
       lambda_max: For the polynomial, as in `ChebConv`.
       **kwargs: See `Conv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.SpectralConv(8)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -54,13 +61,14 @@ class SpectralConv(Conv):
         check_choice("response", response, ("spline", "chebyshev"))
         check_at_least(2, knots=knots)
         check_polynomial(order, lambda_max)
-        self.response, self.knots, self.order, self.lambda_max = response, knots, order, lambda_max
+        self.response = response
+        self.knots = knots
+        self.order = order
+        self.lambda_max = lambda_max
 
     def create_weights(self, widths: Widths) -> None:
-        terms, shape = (
-            1 if self.response == "spline" else self.order + 1,
-            [widths.sender, self.units],
-        )
+        terms = 1 if self.response == "spline" else self.order + 1
+        shape = [widths.sender, self.units]
         self.kernels = [self.add_kernel(f"kernel_{k}", shape) for k in range(terms)]
         if self.response == "spline":
             heat = np.exp(-2 * np.linspace(0, 2, self.knots))
@@ -68,10 +76,8 @@ class SpectralConv(Conv):
             self.gains = self.add_weight("gains", [self.knots, self.units], initializer=start)
 
     def convolve(self, inputs: Neighborhood, training: bool) -> tf.Tensor:
-        x, nodes = (
-            inputs.within_one_set(self.name).sender,
-            inputs.graph.node_sets[inputs.receiver_set],
-        )
+        x = inputs.within_one_set(self.name).sender
+        nodes = inputs.graph.node_sets[inputs.receiver_set]
         if EIGENVECTORS in nodes.features:
             found = inputs.graph.context[EIGENVALUES], nodes[EIGENVECTORS]
         else:

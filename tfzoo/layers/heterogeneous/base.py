@@ -19,7 +19,13 @@ NodeStates = Mapping[str, ops.States]
 
 @dataclasses.dataclass(frozen=True)
 class Route:
-    """The edge sets that one convolution reads, all from `sender` to `receiver`."""
+    """The edge sets that one convolution reads, all from `sender` to `receiver`.
+
+    Attributes:
+      sender: A node set's name.
+      receiver: A node set's name.
+      edge_sets: Their names.
+    """
 
     sender: str
     receiver: str
@@ -49,7 +55,9 @@ class TypedConv(Layer, abc.ABC):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(1, units=units)
-        self.units, self.receivers, self.activation = units, receivers, get_activation(activation)
+        self.units = units
+        self.receivers = receivers
+        self.activation = get_activation(activation)
         self.conv_options = {**(conv_options or {}), "dtype": self.dtype_policy.name}
         self.routes: list[Route] = []
         self.convs: list[Conv] = []
@@ -57,17 +65,35 @@ class TypedConv(Layer, abc.ABC):
 
     @abc.abstractmethod
     def make_routes(self, graph: tfgnn.GraphTensor, edge_sets: Sequence[str]) -> list[Route]:
-        """Shares out the edge sets."""
+        """Shares out the edge sets among convolutions.
+
+        Args:
+          graph: The first one that the layer sees.
+          edge_sets: Those that lead to the layer's receivers.
+        """
 
     @abc.abstractmethod
     def make_conv(self, graph: tfgnn.GraphTensor, route: Route) -> Conv:
-        """A new convolution."""
+        """A new convolution.
+
+        Args:
+          graph: The first one that the layer sees.
+          route: What the convolution will read.
+        """
 
     @abc.abstractmethod
     def send(
         self, conv: Conv, graph: tfgnn.GraphTensor, route: Route, x: NodeStates, training: bool
     ) -> tf.Tensor:
-        """What a route brings its receivers."""
+        """What a route brings its receivers, `[receivers, units]`.
+
+        Args:
+          conv: The route's own.
+          graph: For its edges.
+          route: The edge sets to send along.
+          x: The states by node set.
+          training: Whether dropout applies.
+        """
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
@@ -79,7 +105,13 @@ class TypedConv(Layer, abc.ABC):
     def apply(
         self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool | None = None
     ) -> dict[str, tf.Tensor]:
-        """The receivers' new states, from `x` in place of the graph's own."""
+        """The receivers' new states, from `x` in place of the graph's own.
+
+        Args:
+          graph: For its edges.
+          x: The `[nodes, width]` states by node set.
+          training: Whether dropout applies.
+        """
         if not self.own:
             self._create_layers(graph)
         assert self.receivers
@@ -111,5 +143,10 @@ class TypedConv(Layer, abc.ABC):
 
 
 def with_states(graph: tfgnn.GraphTensor, x: Mapping[str, tf.Tensor]) -> tfgnn.GraphTensor:
-    """The graph with these node sets' states replaced."""
+    """The graph with these node sets' states replaced.
+
+    Args:
+      graph: Of any schema.
+      x: The `[nodes, width]` states by node set.
+    """
     return graphs.with_features(graph, {k: {tfgnn.HIDDEN_STATE: v} for k, v in x.items()})

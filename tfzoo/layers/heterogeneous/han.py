@@ -15,7 +15,12 @@ from tfzoo.layers.dense import Activation, Linear, get_activation
 
 
 class MetapathAttention(NamedTuple):
-    """By metapath: the attention over its `nodes`, and its `semantic` weight in each graph."""
+    """HAN's two levels of attention.
+
+    Attributes:
+      nodes: By metapath, the attention over its neighbours.
+      semantic: By metapath, its `[graphs]` weight.
+    """
 
     nodes: dict[str, Attention]
     semantic: dict[str, tf.Tensor]
@@ -37,11 +42,18 @@ class HANConv(Layer):
       metapaths: Lists of edge sets, each leading to `node_set`; see `graphs.metapaths`. By
         default, out and back along each edge set that touches it.
       fan_out: The most neighbours a node keeps along a metapath, besides itself; None keeps all.
-      heads: How many.
+      heads: How many attention heads.
       semantic_units: The width of `W`.
       attention_dropout: The share of node-level weights dropped in training.
       slope: Of the leaky ReLU in the scores.
       activation: Of each metapath's result.
+
+    Example:
+      >>> nodes = {"user": np.eye(3), "item": np.eye(2)}
+      >>> edges = {"buys": ("user", [0, 1], "item", [0, 0])}
+      >>> graph = tfzoo.graphs.heterogeneous_graph(nodes, edges)
+      >>> tfzoo.layers.HANConv(8, "user", heads=2)(graph).shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -63,21 +75,30 @@ class HANConv(Layer):
         check_rate(attention_dropout=attention_dropout, slope=slope)
         if units % heads:
             raise InputError(f"units={units} cannot be shared equally by heads={heads}.")
-        self.units, self.heads, self.node_set, self.fan_out = units, heads, node_set, fan_out
-        self.attention_dropout, self.slope = attention_dropout, slope
+        self.units = units
+        self.heads = heads
+        self.node_set = node_set
+        self.fan_out = fan_out
+        self.attention_dropout = attention_dropout
+        self.slope = slope
         self.activation = get_activation(activation)
         self.semantic = Linear(semantic_units, dtype=self.dtype_policy)
-        self._asked = [metapaths] if isinstance(metapaths, str) else metapaths
+        self._given = [metapaths] if isinstance(metapaths, str) else metapaths
         self.metapaths: list[paths.Metapath] = []
 
     def reads(self, graph: tfgnn.GraphTensor) -> list[str]:
-        """The node sets whose states it needs. The first call makes the weights."""
+        """The node sets whose states it needs. The first call makes the weights.
+
+        Args:
+          graph: For its schema.
+        """
         if not self.metapaths:
             check_choice("node set", self.node_set, graphs.ordinary(graph.node_sets))
-            found = [paths.metapath(graph, steps, self.node_set) for steps in self._asked or ()]
+            found = [paths.metapath(graph, steps, self.node_set) for steps in self._given or ()]
             self.metapaths = list(dict.fromkeys(found)) or paths.out_and_back(graph, self.node_set)
             self._types = sorted({self.node_set, *(path.sender for path in self.metapaths)})
-            policy, shape = self.dtype_policy, [2 * self.units // self.heads, self.heads]
+            policy = self.dtype_policy
+            shape = [2 * self.units // self.heads, self.heads]
             self.projections = [Linear(self.units, dtype=policy) for _ in self._types]
             with self.creating_weights():
                 self.vectors = [
@@ -97,7 +118,13 @@ class HANConv(Layer):
     def apply(
         self, graph: tfgnn.GraphTensor, x: Mapping[str, ops.States], training: bool | None = None
     ) -> tf.Tensor:
-        """The result for `x` in place of the graph's own states."""
+        """The result for `x` in place of the graph's own states.
+
+        Args:
+          graph: For its edges.
+          x: The `[nodes, width]` states by node set.
+          training: Whether dropout applies.
+        """
         views = self._views(self._neighbourhoods(graph, x), bool(training))
         graph_of = graphs.graph_ids(graph.node_sets[self.node_set])
         shares = ops.gather(self._shares(graph, views), graph_of)
@@ -105,8 +132,14 @@ class HANConv(Layer):
         return tf.add_n([share * view for share, view in pairs])
 
     def attention(self, graph: tfgnn.GraphTensor, x: Mapping[str, ops.States]) -> MetapathAttention:
-        """Both levels of attention, without dropout."""
-        names, inputs = list(map(str, self.metapaths)), self._neighbourhoods(graph, x)
+        """Both levels of attention, without dropout.
+
+        Args:
+          graph: For its edges.
+          x: The `[nodes, width]` states by node set.
+        """
+        names = list(map(str, self.metapaths))
+        inputs = self._neighbourhoods(graph, x)
         nodes = [
             Attention(e.source, e.target, ops.attention_weights(sent, own, e, slope=self.slope))
             for _, sent, own, e in inputs
@@ -119,7 +152,8 @@ class HANConv(Layer):
         pairs = zip(self.reads(graph), self.projections, strict=True)
         h = {name: linear(ops.cast(x[name], self.compute_dtype)) for name, linear in pairs}
         in_head = tf.one_hot(tf.range(self.units) * self.heads // self.units, self.heads)
-        in_head, found = tf.cast(in_head, self.compute_dtype), []
+        in_head = tf.cast(in_head, self.compute_dtype)
+        found = []
         for path, vectors in zip(self.metapaths, self.vectors, strict=True):
             for_receiver, for_sender = (
                 tf.tile(half, [self.heads, 1]) * in_head
@@ -139,7 +173,8 @@ class HANConv(Layer):
         """`[graphs, metapaths]`."""
         query = tf.cast(self.query, self.compute_dtype)
         scores = tf.concat([tf.tanh(self.semantic(view)) @ query for view in views], axis=1)
-        nodes, scores = graph.node_sets[self.node_set], ops.segment.widened(scores)
+        nodes = graph.node_sets[self.node_set]
+        scores = ops.segment.widened(scores)
         count = graphs.graph_count(graph)
         totals = ops.segment.reduce(scores, graphs.graph_ids(nodes), count, is_sorted=True)
         means = totals / tf.cast(tf.maximum(nodes.sizes, 1), totals.dtype)[:, None]

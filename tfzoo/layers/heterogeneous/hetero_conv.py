@@ -19,10 +19,22 @@ class HeteroConv(TypedConv):
     One that is defined within a node set only runs on the union of an edge set's two ends, with
     the edges in both directions. Their states must then be equally wide.
 
+        x'_i = x_i W_type + b_type + sum_r conv_r(x)_i
+
+    `r` runs over the edge sets that lead to `i`'s node set. `layer(graph)` returns the graph with
+    `[nodes, units]` states.
+
     Args:
       conv: A name in `CONVS`.
       units: The output width.
       **kwargs: See `TypedConv`.
+
+    Example:
+      >>> nodes = {"user": np.eye(2), "item": np.eye(3)}
+      >>> edges = {"buys": ("user", [0, 1], "item", [0, 0])}
+      >>> graph = tfzoo.graphs.heterogeneous_graph(nodes, edges)
+      >>> tfzoo.layers.HeteroConv("sage", 8)(graph).node_sets["item"]["hidden_state"].shape
+      TensorShape([3, 8])
     """
 
     def __init__(self, conv: str, units: int, **kwargs: Any) -> None:
@@ -49,7 +61,8 @@ class HeteroConv(TypedConv):
 
 def _union(graph: tfgnn.GraphTensor, edge_set_name: str) -> tuple[tfgnn.GraphTensor, tf.Tensor]:
     """An edge set's two ends as one undirected graph, and where its receivers are in that."""
-    edges, names = graph.edge_sets[edge_set_name], graphs.ends(graph, edge_set_name)
+    edges = graph.edge_sets[edge_set_name]
+    names = graphs.ends(graph, edge_set_name)
     senders, receivers = (graph.node_sets[name] for name in names)
     states = [nodes[tfgnn.HIDDEN_STATE] for nodes in (senders, receivers)]
     if states[0].shape[1] != states[1].shape[1]:

@@ -20,9 +20,13 @@ from tfzoo.ops.relational import valid_relations
 
 
 class RelationalConv(TypedConv):
-    """`RGCNConv` on a whole graph. Each edge set is a relation, or holds several.
+    """Schlichtkrull et al. 2018: `RGCNConv` on a graph with several node sets and edge sets.
 
-    All edge sets between the same two node sets go through one `RGCNConv`, and share its bases.
+        x'_i = x_i W_type + b_type + sum_r mean(x_j for the senders j of relation r) W_r
+
+    Each edge set is a relation, or holds several. All edge sets between the same two node sets go
+    through one `RGCNConv`, and share its bases. `layer(graph)` returns the graph with `[nodes,
+    units]` states.
 
     Args:
       units: The output width.
@@ -31,6 +35,13 @@ class RelationalConv(TypedConv):
       senders: For edge sets whose senders are one-hot ids, the `relation * ids + id` that occur,
         as `graphs.packing.pack` gives them. See `kept_rows` of `RGCNConv`.
       **kwargs: See `TypedConv`.
+
+    Example:
+      >>> nodes = {"user": np.eye(2), "item": np.eye(3)}
+      >>> edges = {"buys": ("user", [0], "item", [0]), "likes": ("user", [1], "item", [0])}
+      >>> graph = tfzoo.graphs.heterogeneous_graph(nodes, edges)
+      >>> tfzoo.layers.RelationalConv(8)(graph).node_sets["item"]["hidden_state"].shape
+      TensorShape([3, 8])
     """
 
     def __init__(
@@ -42,7 +53,8 @@ class RelationalConv(TypedConv):
         **kwargs: Any,
     ) -> None:
         super().__init__(units, **kwargs)
-        self._given, self.senders = dict(relations or {}), dict(senders or {})
+        self._given = dict(relations or {})
+        self.senders = dict(senders or {})
         self.relations = {
             **{typed.reverse_name(k): n for k, n in self._given.items()},
             **self._given,
@@ -81,7 +93,9 @@ class RelationalConv(TypedConv):
         sets = [graph.edge_sets[name] for name in route.edge_sets]
         weights = [_gated_weight(edges, conv.edge_weight_feature) for edges in sets]
         numbers = [typed.relation_numbers(edges) for edges in sets]
-        adjacency, relation, weight = parts[0], numbers[0], weights[0]
+        adjacency = parts[0]
+        relation = numbers[0]
+        weight = weights[0]
         if len(parts) > 1:
             counts = [self.relations.get(name, 1) for name in route.edge_sets]
             adjacency, relation = _joined(*parts, *numbers, *counts)
@@ -116,7 +130,9 @@ def _joined(*flat: Any) -> tuple[ops.Adjacency, tf.Tensor]:
     Its arguments are their adjacencies, then their relation numbers, then their counts.
     """
     third = len(flat) // 3
-    parts, numbers, counts = flat[:third], flat[third:-third], flat[-third:]
+    parts = flat[:third]
+    numbers = flat[third:-third]
+    counts = flat[-third:]
     source = tf.concat([part.source for part in parts], axis=0)
     target = tf.concat([part.target for part in parts], axis=0)
     sizes = tf.stack([ops.rows(part.source) for part in parts])

@@ -34,9 +34,14 @@ class DiffPool(Layer):
       conv: The networks' convolution, a name in `CONVS`.
       depth: How many convolutions each has.
       norm: "batch", "layer" or None, before each ReLU.
-      link_weight: Of the first loss.
-      entropy_weight: Of the second.
+      link_weight: The weight of the link prediction loss, the first of the two.
+      entropy_weight: The weight of the entropy loss.
       conv_options: For every convolution.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.DiffPool(2, units=8)(graph).node_sets["nodes"]["hidden_state"].shape
+      TensorShape([2, 8])
     """
 
     def __init__(
@@ -56,7 +61,9 @@ class DiffPool(Layer):
         check_at_least(1, clusters=clusters, depth=depth)
         if not min(link_weight, entropy_weight) >= 0:
             raise InputError("link_weight and entropy_weight must be at least 0.")
-        self.clusters, self.link_weight, self.entropy_weight = clusters, link_weight, entropy_weight
+        self.clusters = clusters
+        self.link_weight = link_weight
+        self.entropy_weight = entropy_weight
         shared: dict[str, Any] = {"norm": norm, "conv_options": conv_options}
         shared["dtype"] = self.dtype_policy
         widths = [units or clusters] * (depth - 1) + [clusters]
@@ -65,13 +72,18 @@ class DiffPool(Layer):
 
     @tf.autograph.experimental.do_not_convert
     def assignments(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
-        """`S`: each node's share in each cluster of its graph, `[nodes, clusters]`."""
+        """`S`: each node's share in each cluster of its graph, `[nodes, clusters]`.
+
+        Args:
+          graph: As the layer takes it.
+        """
         return tf.nn.softmax(self.assign(graph, training=False)[-1])
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
         node_set, edge_set = graphs.only_sets(graph, "DiffPool")
-        nodes, adjacency = graph.node_sets[node_set], graphs.adjacency(graph, edge_set)
+        nodes = graph.node_sets[node_set]
+        adjacency = graphs.adjacency(graph, edge_set)
         weight = graphs.edge_weight(graph.edge_sets[edge_set])
         scores = ops.segment.widened(self.assign(graph, training=training)[-1])
         z = self.embed(graph, training=training)[-1] if self.embed else graphs.states(nodes)
@@ -82,7 +94,8 @@ class DiffPool(Layer):
         states = blocks.inner(tiled, blocks.tiled(tf.cast(ops.to_dense(z), s.dtype)))
         links = blocks.inner(tiled, blocks.tiled(ops.aggregate(s, adjacency, "sum", weight)))
 
-        ids, count = graphs.graph_ids(nodes), graphs.graph_count(graph)
+        ids = graphs.graph_ids(nodes)
+        count = graphs.graph_count(graph)
         if self.link_weight:
             by_node = tf.cast(squared_row_norms(adjacency, weight), s.dtype)
             squared = ops.segment.reduce(by_node, ids, count, is_sorted=True)
@@ -102,7 +115,8 @@ class DiffPool(Layer):
         self, graph: tfgnn.GraphTensor, states: tf.Tensor, links: tf.Tensor, cluster: tf.Tensor
     ) -> tfgnn.GraphTensor:
         node_set, edge_set = graphs.only_sets(graph, "DiffPool")
-        k, ones = self.clusters, tf.ones_like(graph.node_sets[node_set].sizes)
+        k = self.clusters
+        ones = tf.ones_like(graph.node_sets[node_set].sizes)
         numbers = tf.reshape(tf.range(graphs.graph_count(graph) * k), [-1, 1, k])
         source = tf.reshape(tf.tile(numbers, [1, k, 1]), [-1])
         target = tf.reshape(tf.tile(tf.reshape(numbers, [-1, 1]), [1, k]), [-1])

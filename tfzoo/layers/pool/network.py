@@ -35,7 +35,8 @@ class Network(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        entry, policy = choose("convolution", conv, CONVS), self.dtype_policy
+        entry = choose("convolution", conv, CONVS)
+        policy = self.dtype_policy
         self.convs = [entry.create(w, **(conv_options or {}), dtype=policy) for w in widths]
         self.hidden_count = len(widths) - linear_end
         self.norms = [make_norm(norm, policy) for _ in range(self.hidden_count) if norm]

@@ -25,6 +25,11 @@ class Readout(Layer):
 
     Args:
       mode: "sum", "mean", "max" or "attention". Several, as in "mean+max", are concatenated.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.Readout("sum+max")(graph).numpy().tolist()
+      [[1.0, 1.0, 1.0, 1.0, 1.0, 1.0]]
     """
 
     def __init__(self, mode: Modes = "sum", **kwargs: Any) -> None:
@@ -49,10 +54,16 @@ class Readout(Layer):
         return self.apply(graphs.states(nodes) if states is None else states, nodes)
 
     def apply(self, x: ops.States, nodes: tfgnn.NodeSet) -> tf.Tensor:
-        """The result for other states of these nodes."""
+        """The result for other states of these nodes.
+
+        Args:
+          x: `[nodes, width]`, dense or sparse.
+          nodes: Whose `sizes` tell the graphs apart.
+        """
         self.built = True
         x = ops.to_dense(ops.cast(x, self.compute_dtype))
-        ids, count = graphs.graph_ids(nodes), ops.rows(nodes.sizes)
+        ids = graphs.graph_ids(nodes)
+        count = ops.rows(nodes.sizes)
 
         def pooled(mode: str) -> tf.Tensor:
             if mode == "max":

@@ -31,7 +31,12 @@ class SAGPool(Layer):
     Args:
       ratio: The share of each graph's nodes to keep, above 0 and at most 1.
       conv: The convolution that scores nodes, a name in `CONVS`.
-      conv_options: For it.
+      conv_options: For that convolution.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> tfzoo.layers.SAGPool(0.5)(graph).node_sets["nodes"].sizes.numpy().tolist()
+      [2]
     """
 
     def __init__(
@@ -56,7 +61,8 @@ class SAGPool(Layer):
         if ops.in_xla():
             raise InputError("SAGPool's shapes depend on its scores, so XLA cannot run it.")
         node_set, edge_set = graphs.only_sets(graph, "SAGPool")
-        nodes, (scores,) = graph.node_sets[node_set], self.score(graph, training=training)
+        nodes = graph.node_sets[node_set]
+        (scores,) = self.score(graph, training=training)
         kept = top_share(tf.reshape(scores, [-1]), nodes.sizes, self.ratio)
         for name, edges in graph.edge_sets.items():
             for end, index in edges.adjacency.get_indices_dict().values():

@@ -30,13 +30,21 @@ class DiffusionGRUCell(Layer):
     Args:
       units: The width of the state.
       hops: The longest walk, as in `DiffusionConv`.
+
+    Example:
+      >>> graph = tfzoo.graph(np.eye(3), source=[0, 1], target=[2, 2])
+      >>> cell = tfzoo.layers.DiffusionGRUCell(8)
+      >>> tf.keras.layers.RNN(cell)(tf.ones([3, 5, 1]), constants=cell.constants(graph)).shape
+      TensorShape([3, 8])
     """
 
     def __init__(self, units: int, *, hops: int = 2, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         check_at_least(1, units=units)
         check_at_least(0, hops=hops)
-        self.units = self.state_size = self.output_size = units
+        self.units = units
+        self.state_size = units
+        self.output_size = units
         self.hops = hops
 
     def build(self, input_shape: tf.TensorShape) -> None:
@@ -62,22 +70,37 @@ class DiffusionGRUCell(Layer):
         return state, [state]
 
     def constants(self, graph: tfgnn.GraphTensor) -> list[tf.Tensor]:
-        """A graph as the plain tensors that a Keras RNN takes."""
+        """A graph as the plain tensors that a Keras RNN takes.
+
+        Args:
+          graph: With one node set and one edge set.
+        """
         _, name = graphs.only_sets(graph, self.name)
-        edges, weight = graphs.adjacency(graph, name), graphs.edge_weight(graph.edge_sets[name])
+        edges = graphs.adjacency(graph, name)
+        weight = graphs.edge_weight(graph.edge_sets[name])
         weight = edges.ones(tf.float32) if weight is None else weight
         return [edges.source, edges.target, weight, tf.range(edges.num_targets)]
 
     @tf.autograph.experimental.do_not_convert
     def walks(self, constants: Sequence[tf.Tensor]) -> list[Product]:
-        """What `step` needs of a graph. A loop of your own asks for it once."""
+        """What `step` needs of a graph. A loop of your own asks for it once.
+
+        Args:
+          constants: From `constants`.
+        """
         source, target, weight, nodes = constants
         edges = ops.Adjacency(source, target, ops.rows(nodes), ops.rows(nodes))
         return [for_batches(walk) for walk in random_walks(edges, weight, self.compute_dtype)]
 
     @tf.autograph.experimental.do_not_convert
     def step(self, x: tf.Tensor, state: tf.Tensor, walks: Sequence[Product]) -> tf.Tensor:
-        """The next state."""
+        """The next state.
+
+        Args:
+          x: `[nodes * batch, width]`.
+          state: `[nodes * batch, units]`.
+          walks: From `walks`.
+        """
 
         def convolved(h: tf.Tensor, kernel: tf.Variable, bias: tf.Variable) -> tf.Tensor:
             terms = diffuse(tf.concat([x, h], axis=1), walks, self.hops)

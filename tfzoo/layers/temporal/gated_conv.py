@@ -15,12 +15,21 @@ class GatedTemporalConv(Layer):
 
     `[nodes, batch, steps, width]` becomes `[nodes, batch, steps - kernel_size + 1, units]`. The
     residual is the latest step under the kernel, padded with zeros or cut to `units`.
+
+    Args:
+      units: The output width.
+      kernel_size: How many steps each result reads.
+
+    Example:
+      >>> tfzoo.layers.GatedTemporalConv(8, kernel_size=3)(tf.ones([4, 2, 12, 1])).shape
+      TensorShape([4, 2, 10, 8])
     """
 
     def __init__(self, units: int, kernel_size: int = 3, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         check_at_least(1, units=units, kernel_size=kernel_size)
-        self.units, self.kernel_size = units, kernel_size
+        self.units = units
+        self.kernel_size = kernel_size
 
     def build(self, input_shape: tf.TensorShape) -> None:
         if len(input_shape) != 4 or (input_shape[2] or self.kernel_size) < self.kernel_size:

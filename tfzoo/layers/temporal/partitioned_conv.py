@@ -27,6 +27,11 @@ class PartitionedConv(Layer):
       partition: "uniform", "distance" or "spatial"; see `Skeleton.partitioned`.
       centre: For "spatial", which here counts hops from this joint, as the authors' code does.
       edge_importance: If false, `m` is one.
+
+    Example:
+      >>> layer = tfzoo.layers.PartitionedConv(8, bones=[(0, 1), (1, 2)], centre=1)
+      >>> layer(tf.ones([3, 10, 2])).shape  # Three joints in ten frames.
+      TensorShape([3, 10, 8])
     """
 
     def __init__(
@@ -41,15 +46,19 @@ class PartitionedConv(Layer):
     ) -> None:
         super().__init__(**kwargs)
         check_at_least(1, units=units)
-        self.units, self.bones, self.centre = units, np.array(bones), centre
-        self.partition, self.edge_importance = partition, edge_importance
+        self.units = units
+        self.bones = np.array(bones)
+        self.centre = centre
+        self.partition = partition
+        self.edge_importance = edge_importance
 
     def build(self, input_shape: tf.TensorShape) -> None:
         self.joints = input_shape[0]
         skeleton = Skeleton(self.joints, self.bones.tolist(), self.centre)
         source, self._target, subset = skeleton.partitioned(self.partition)
         # Each subset's projection of a joint is a sender of its own, so one product sums them all.
-        self._source, groups = subset * self.joints + source, subset * self.joints + self._target
+        self._source = subset * self.joints + source
+        groups = subset * self.joints + self._target
         self._share = 1 / np.bincount(groups)[groups]
         shape = [input_shape[-1], self.units]
         self.kernels = [
@@ -63,7 +72,8 @@ class PartitionedConv(Layer):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, x: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        source, target = tf.constant(self._source), tf.constant(self._target)
+        source = tf.constant(self._source)
+        target = tf.constant(self._target)
         edges = ops.Adjacency(source, target, len(self.kernels) * self.joints, self.joints, True)
         weight = tf.constant(self._share, self.dtype)
         weight = weight * self.importance if self.edge_importance else weight

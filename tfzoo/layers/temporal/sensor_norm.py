@@ -15,6 +15,9 @@ class SensorNorm(Layer):
     """Normalises each step of each window over all sensors and channels, each with its own gain.
 
     It maps `[graphs * sensors, batch, steps, width]`.
+
+    Args:
+      sensors: How many each graph has.
     """
 
     def __init__(self, sensors: int, **kwargs: Any) -> None:
@@ -29,7 +32,8 @@ class SensorNorm(Layer):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, x: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        shape, width = tf.shape(x), x.shape[-1]
+        shape = tf.shape(x)
+        width = x.shape[-1]
         by_graph = tf.reshape(
             ops.segment.widened(x), [-1, self.sensors, shape[1] * shape[2], width]
         )
