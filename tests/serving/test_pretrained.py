@@ -12,6 +12,7 @@ import tensorflow as tf
 import tfzoo
 from tests.problems.nodes import node_problem
 from tests.problems.tables import member_tables, written
+from tests.serving.doubles import warm_up
 from tests.serving.loading import meta_graph, serve
 from tests.support import ROOT, assert_close, launch
 
@@ -27,7 +28,7 @@ def test_the_model_base_is_pinned_listed_and_small():
     assert all(
         f'name: "{name.split("/")[0]}"' in (BASE / "models.config").read_text() for name in PINS
     )
-    assert sum(path.stat().st_size for path in BASE.rglob("*") if path.is_file()) < 10**7
+    assert sum(path.stat().st_size for path in BASE.rglob("*") if path.is_file()) < 2 * 10**7
 
 
 @pytest.mark.parametrize("version", PINS)
@@ -46,6 +47,13 @@ def test_a_stored_export_serves_and_loads_as_it_did(version):
             # The rebuilt model is asked about the first node only.
             found = np.ravel(answer[name])[: len(numbers)]
             assert_close(found, numbers[: max(len(found), 1)], 2e-3)
+
+
+@pytest.mark.parametrize("version", [version for version in PINS if version.endswith("/2")])
+def test_version_2_answers_as_version_1_and_loads_on_a_batching_server(version):
+    for name, numbers in PINS[version.replace("/2", "/1")].items():
+        assert_close(PINS[version][name], numbers)
+    assert warm_up(BASE / version, batching=True)
 
 
 def test_a_stored_workdir_resumes(tmp_path, capsys):

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import tfzoo
@@ -44,6 +45,16 @@ def test_the_client_sends_only_the_neighborhood(run):
     assert sizes[1] < sizes[0] / 4
     card = (serving.locate(run) / "assets.extra/MODEL_CARD.md").read_text()
     assert f"{serving.LocalPredictor(run).hops} hops around" in card
+
+
+@pytest.mark.parametrize("batching", [False, True])
+def test_a_molecule_without_bonds_is_answered_over_rest(batching, tmp_path):
+    folder = serving.locate(ROOT / "saved_models/gine_esol")
+    pd.DataFrame({"smiles": ["C", "[Na+].[Cl-]"]}).to_csv(tmp_path / "m.csv", index=False)
+    with rest_server(folder, batching) as address:
+        found = tfzoo.predict(folder, server=address, batching=batching, smiles=tmp_path / "m.csv")
+    old = tfzoo.predict(folder.with_name("1"), smiles=tmp_path / "m.csv")
+    assert_close(found["prediction"], old["prediction"], 1e-4)
 
 
 @pytest.mark.parametrize("options", [{"name": "other"}, {"batching": True}])
