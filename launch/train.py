@@ -53,7 +53,6 @@ def _config() -> ConfigDict:
     if source and any(flag.name == "task" for flag in FORMATS[source].training_flags):
         if not {"label", "task"} & options.keys():
             raise InputError("Name the column to predict with --label, or give --task=link.")
-        options.update({"edge_features": True} if MODEL.value == "gine" else {})
     if source and not CONFIG.value:
         return overridden(own_data_config(source, options, MODEL.value), _cli.OVERRIDES)
     # A recipe's model and training, on its own data or on the user's.

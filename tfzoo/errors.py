@@ -1,10 +1,12 @@
 """Errors that the user can mend. Launchers print them as one line."""
 
+import contextlib
+import contextvars
 import difflib
 import inspect
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,6 +67,25 @@ def check_format(what: object, found: int, newest: int) -> None:
         raise InputError(
             f"{what} has format version {found}, and this tfzoo reads up to {newest}: upgrade it."
         )
+
+
+_IGNORES_UNUSED = contextvars.ContextVar("ignores_unused", default=False)
+
+
+def refuse_unused(message: str) -> None:
+    """Raises for an option that would change nothing, except under `ignoring_unused`."""
+    if not _IGNORES_UNUSED.get():
+        raise InputError(message)
+
+
+@contextlib.contextmanager
+def ignoring_unused(is_on: bool) -> Iterator[None]:
+    """For stored runs of format 1, whose configs may hold such options."""
+    token = _IGNORES_UNUSED.set(is_on)
+    try:
+        yield
+    finally:
+        _IGNORES_UNUSED.reset(token)
 
 
 def local_path(path: str | os.PathLike[str]) -> Path:

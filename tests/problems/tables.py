@@ -58,11 +58,21 @@ def _members(columns=slice(None), **options):
 
 
 PROBLEMS = {
-    "tables": Problem(_members, {"sage": {"units": 8}}, row=seed_row),
+    "tables": Problem(
+        _members,
+        {
+            "sage": {"units": 8},
+            "ensemble": {"members": [{"name": "gcn", "units": 4}, {"name": "tabular", "units": 4}]},
+        },
+        row=seed_row,
+    ),
+    "tables_with_labels": Problem(
+        lambda: _members(known_labels=True), {"tabular": {"units": 8, "depth": 2}}, row=seed_row
+    ),
     "tables_of_ids": Problem(lambda: _members(["id", "kind"]), {"gcn": {"units": 8}}, row=seed_row),
     "tables_of_graphs": Problem(
         lambda: tfzoo.from_tables(*shape_tables(), "shape", verbose=False),
-        {"gin": {"units": 8}},
+        {"gin": {"units": 8}, "tabular": {"units": 8, "depth": 1}},
         row=lambda data: graphs.first_graph(data.graph),
     ),
 }

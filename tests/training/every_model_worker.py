@@ -18,10 +18,10 @@ def batched(name):
     for problem in (problem for problem in problems().values() if name in problem.models):
         if problem.data.batch_size:
             return problem.data, problem.models[name]
-        if problem.data.spec.task == "node" and len(problem.data.graph.node_sets) > 1:
-            return tfzoo.data.sampled(problem.data, {"batch_size": 8, "hops": 3}), problem.models[
-                name
-            ]
+        is_typed = len(problem.data.graph.node_sets) > 1
+        if problem.data.spec.task == "node" and (is_typed or name in ("tabular", "ensemble")):
+            sampled = tfzoo.data.sampled(problem.data, {"batch_size": 8, "hops": 4})
+            return sampled, problem.models[name]
     if name == "sage":
         return tfzoo.data.sampled(node_problem(), {"batch_size": 8}), {"units": 4}
     return graph_problem(), {"units": 4, "depth": 1}

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfzoo.errors import InputError, check_options
+from tfzoo.errors import InputError, check_options, refuse_unused
 
 PARTS = ("train", "validation", "test")
 
@@ -124,7 +124,7 @@ def check_no_seed(seed: int, reason: str) -> None:
       reason: Ends the message's first sentence.
     """
     if seed:
-        raise InputError(f"The data's seed draws a split, but {reason}. Leave the seed out.")
+        refuse_unused(f"The data's seed draws a split, but {reason}. Leave the seed out.")
 
 
 def random_split(

@@ -9,8 +9,8 @@ from typing import Any
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
-from tensorflow.python.data.util import structure
 
+from tfzoo import _compat
 from tfzoo.graphs.names import READOUT
 
 # Batches in the making at once. Each may hold hundreds of MB.
@@ -64,7 +64,7 @@ class FullBatch(Pipeline):
         self.example = tf.nest.map_structure(tf.convert_to_tensor, example, expand_composites=True)
         self.within = within
         spec = _any_rows(self.example)
-        flat = tf.data.Dataset.from_tensors(tuple(structure.to_tensor_list(spec, self.example)))
+        flat = tf.data.Dataset.from_tensors(tuple(_compat.dataset_components(spec, self.example)))
         variant = tf.data.experimental.to_variant(flat)
         super().__init__(tf.data.experimental.from_variant(variant, spec))
 

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from google.protobuf import text_format
 
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError, check_choice, local_path
 from tfzoo.graphs.batching import first_graph
 from tfzoo.graphs.details import Details
 from tfzoo.graphs.identities import ID
@@ -149,7 +148,7 @@ def read_schema(
             schema.CopyFrom(source)
         else:
             name = str(source)
-            text_format.Parse(Path(source).expanduser().read_text(encoding="utf-8-sig"), schema)
+            text_format.Parse(local_path(source).read_text(encoding="utf-8-sig"), schema)
     except (OSError, UnicodeError, text_format.ParseError) as error:
         raise InputError(f"Cannot read {name} as a GraphSchema: {error}") from error
     for key, edges in schema.edge_sets.items():

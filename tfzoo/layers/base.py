@@ -4,7 +4,6 @@ import base64
 import contextlib
 import functools
 import inspect
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 from tensorflow.core.protobuf.struct_pb2 import StructuredValue
 
+from tfzoo import _compat
 from tfzoo.graphs import DataSpec
 
 _DATA_SPEC = "tfzoo.data_spec"
@@ -118,17 +118,14 @@ def _spec_or_value(value: Any) -> Any:
 
 def encoded(specs: Any) -> str:
     """A nest of type specs and plain values as text. Keras's JSON takes no spec of a graph."""
-    with warnings.catch_warnings():
-        # It warns that decoding needs TF-GNN to be imported.
-        warnings.filterwarnings("ignore", "Encoding a StructuredValue")
-        proto = tf.__internal__.saved_model.encode_structure(specs)
+    proto = _compat.structure_to_proto(specs)
     return base64.b64encode(proto.SerializeToString()).decode()
 
 
 def decoded(text: str) -> Any:
     """The inverse of `encoded`."""
     proto = StructuredValue.FromString(base64.b64decode(text))
-    return tf.__internal__.saved_model.decode_proto(proto)
+    return _compat.structure_from_proto(proto)
 
 
 def serialized(value: Any) -> Any:

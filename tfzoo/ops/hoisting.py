@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
+from tfzoo import _compat
+
 T = TypeVar("T")
 
 # Inputs of up to this many numbers, such as sizes, are known to the code that is traced.
@@ -82,11 +84,10 @@ def with_constant_input(step: Callable[[Any], T], example: Any) -> T:
     names = list(dict.fromkeys(tensor.name for tensor in wanted))
     values = _evaluate([op for op in ops if op in trace.fixed], given, names)
     for op, position, tensor in uses:
-        op._update_input(position, trace.graph.capture(values[tensor.name]))
+        _compat.replace_input(op, position, trace.graph.capture(values[tensor.name]))
     for op in kept:
         if not gone.isdisjoint(waits_for := op.control_inputs):
-            op._remove_all_control_inputs()
-            op._add_control_inputs([other for other in waits_for if other not in gone])
+            _compat.replace_control_inputs(op, [other for other in waits_for if other not in gone])
     outputs = [values.get(t.name, t) if tf.is_symbolic_tensor(t) else t for t in outputs]
     return tf.nest.pack_sequence_as(result, outputs)
 

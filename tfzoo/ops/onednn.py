@@ -8,17 +8,15 @@ import functools
 
 import tensorflow as tf
 from tensorflow.core.framework.attr_value_pb2 import AttrValue
-from tensorflow.python.framework import kernels
-from tensorflow.python.util import _pywrap_util_port
+
+from tfzoo import _compat
 
 _OP = "_MklNativeSparseMatrixMatMul"
 
 
 @functools.cache
 def _is_available() -> bool:
-    has_kernel = bool(kernels.get_registered_kernels_for_op(_OP).kernel)
-    has_gpu = bool(tf.config.get_visible_devices("GPU"))
-    return has_kernel and not has_gpu and _pywrap_util_port.IsMklEnabled()
+    return _compat.has_onednn_kernel(_OP) and not tf.config.get_visible_devices("GPU")
 
 
 def can_multiply(x: tf.Tensor) -> bool:

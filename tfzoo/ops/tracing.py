@@ -8,13 +8,15 @@ from typing import Any, ParamSpec, TypeVar
 
 import tensorflow as tf
 
+from tfzoo import _compat
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 def in_xla() -> bool:
     """Whether to use gather and segment ops: XLA has no kernels for CSR matrices."""
-    return tf.__internal__.get_enclosing_xla_context() is not None
+    return _compat.in_xla()
 
 
 _FORWARD_ONLY = contextvars.ContextVar("forward_only", default=False)

@@ -14,7 +14,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 import tfzoo
-from tfzoo import _versions, graphs, tasks
+from tfzoo import _compat, _versions, graphs, tasks
 from tfzoo.data.problems.node import NodeData, showing_labels
 from tfzoo.errors import InputError, check_at_least, local_path
 from tfzoo.graphs.transforms.neighbor_labels import KNOWN_LABEL
@@ -96,7 +96,8 @@ def export(
     request = signatures.requests(served)[signatures.DEFAULT].from_graph(graph)
     with _versions.new_version(base) as folder:
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(folder), functions, options)
+        with _compat.encoding_graph_specs():
+            tf.saved_model.save(root, str(folder), functions, options)
         extra = folder / stored.EXTRA
         extra.mkdir()
         tfgnn.write_schema(graphs.schema_of(graph), str(folder / stored.SCHEMA))

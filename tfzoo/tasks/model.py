@@ -8,9 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
-from tensorflow.python.saved_model.save_context import in_save_context
 
-from tfzoo import graphs, models, ops
+from tfzoo import _compat, graphs, models, ops
 from tfzoo.errors import InputError, check_options, choose, parameter_names
 from tfzoo.graphs.datasets import FullBatch
 from tfzoo.graphs.names import IS_PREPROCESSED
@@ -267,7 +266,7 @@ class GraphModel(GraphLoops):
     @property
     def metrics(self) -> list[tf.keras.metrics.Metric]:
         # A SavedModel needs none: `compile` makes them anew when it is loaded.
-        if in_save_context():
+        if _compat.is_saving():
             return []
         added = [row.metric for row in vars(self).get("_added_metrics", [])]
         return [*vars(self).get("_row_metrics", []), *added]

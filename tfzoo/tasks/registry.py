@@ -28,6 +28,7 @@ class Task:
         are none it trains on `Data.without_edges`. None if there is no such baseline.
       reads_rows_alone: Whether the loss reads only the final states of the rows' own nodes, so
         that all else may be pruned or sampled away.
+      has_labels: False if the loss is only a means, so that a search cannot rank by it.
       rows_are_edges: Whether a pair stands for one of its edges, with that edge's features.
       explainable: Whether a row has a score that `explain` can trace to edges and features.
 
@@ -46,6 +47,7 @@ class Task:
     output_weights: str = r"backbone\.(output_|last\.\d)|head\.last\."
     without_edges: Mapping[str, Any] | None = dataclasses.field(default_factory=dict)
     reads_rows_alone: bool = False
+    has_labels: bool = True
     rows_are_edges: bool = False
     explainable: bool = False
 

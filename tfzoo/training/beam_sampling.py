@@ -14,7 +14,7 @@ from tensorflow_gnn.experimental import sampler
 from tensorflow_gnn.experimental.sampler.beam import executor_lib, unigraph_utils
 from tensorflow_gnn.experimental.sampler.beam import sampler as beam_sampler
 
-from tfzoo import graphs
+from tfzoo import _compat, graphs
 from tfzoo.data import Data
 from tfzoo.data.formats.records import presampled
 from tfzoo.data.sampling.index import GraphIndex
@@ -78,7 +78,7 @@ def write_samples(
             )
 
     tfgnn.write_schema(
-        tfgnn.create_schema_pb_from_graph_spec(model.output.spec._unbatch()),
+        tfgnn.create_schema_pb_from_graph_spec(_compat.unbatched(model.output.spec)),
         str(folder / "graph_schema.pbtxt"),
     )
     manifest = {

@@ -10,11 +10,11 @@ from ml_collections import ConfigDict
 
 from tfzoo import data as datasets
 from tfzoo import evaluation, graphs, models, serving, tasks
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, ignoring_unused
 from tfzoo.evaluation.calibration import fit_calibration
 from tfzoo.serving.stored import read_manifest
 from tfzoo.tasks.edge_features import as_stored
-from tfzoo.training import sources, table_defaults
+from tfzoo.training import migrations, sources, table_defaults
 from tfzoo.training.config import plain
 from tfzoo.training.workdir import PathLike
 
@@ -32,7 +32,8 @@ _VALIDATE_EVERY = 4
 
 def data_options(config: ConfigDict) -> dict[str, Any]:
     """The arguments of `load_dataset`: `config.data`, and what follows from the model."""
-    options, model = plain(config.data), plain(config.model)
+    options = plain(config.data)
+    model = plain(config.model)
     if sampler := options.get("sampler"):
         sampler = sampler if isinstance(sampler, dict) else {"name": sampler}
         if config.train.pretrained:
@@ -40,20 +41,27 @@ def data_options(config: ConfigDict) -> dict[str, Any]:
             model = {**stored["options"], **model, "name": stored["model"]}
         hops = None if "fanouts" in sampler else tasks.model_hops(**model)
         options["sampler"] = {"hops": hops, **sampler} if hops else sampler
-    if (
-        options["name"] == "tables"
-        and model["name"] in _TABLE_MODELS
-        and options.get("format_version") != 1
-    ):
-        options.setdefault("known_labels", "auto")
-    if config.train.pretrained and options["name"] == "tables":
-        options = {**serving.table_options(config.train.pretrained), **options}
+    form = datasets.FORMATS.get(options["name"])
+    reads_columns = form and any(flag.name == "known_labels" for flag in form.training_flags)
+    if not reads_columns:
+        return options
+    if config.train.pretrained:
+        return {**serving.table_options(config.train.pretrained), **options}
+    if options.get("format_version") != 1:
+        entry = models.entries().get(model["name"])
+        conv = entry and entry.conv(model)
+        if conv and conv.edge_features:
+            options.setdefault("edge_features", True)
+        if model["name"] in _TABLE_MODELS:
+            options.setdefault("known_labels", "auto")
     return options
 
 
 def load_data(config: ConfigDict, data_dir: PathLike | None = None) -> datasets.Data:
     """The data that `config.data` names."""
-    data = datasets.load_dataset(data_dir=data_dir, **data_options(config))
+    options = data_options(config)
+    with ignoring_unused(options.pop(migrations.IGNORE_UNUSED, False)):
+        data = datasets.load_dataset(data_dir=data_dir, **options)
     if config.train.pretrained:
         data = serving.for_pretrained(config.train.pretrained, data)
     # XLA compiles anew for each shape.

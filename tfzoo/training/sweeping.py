@@ -255,9 +255,9 @@ class _Deadline(tf.keras.callbacks.Callback):
 
 
 def _main_metric(model: tasks.GraphModel, data: datasets.Data) -> str:
-    if data.spec.task != "unsupervised":
+    if tasks.TASKS[data.spec.task].has_labels:
         return model.head.objective.monitor
-    # Its loss changes meaning with the number of negatives.
+    # The loss changes meaning with the number of negatives.
     probe = getattr(data, "probe", None)
     return objectives.for_target(probe).monitor if probe else "auc"
 

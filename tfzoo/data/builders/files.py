@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 import pooch
 
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +46,7 @@ def local(path: str, data_dir: str | os.PathLike[str] | None) -> Path | None:
     folder = data_dir or os.environ.get("TFZOO_DATA_DIR")
     if not folder:
         return None
-    root = Path(folder).expanduser()
+    root = local_path(folder)
     if not root.is_dir():
         raise InputError(f"The data folder {root} does not exist.")
     return root / path if (root / path).exists() else None

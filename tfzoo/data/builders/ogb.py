@@ -21,7 +21,7 @@ from tfzoo.data.registry import DATASETS
 from tfzoo.data.sampling.sampled import FULL_BATCH_NODES, sampled
 from tfzoo.data.sampling.stored import stored_node_data
 from tfzoo.data.splits import Split
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 
 FORMAT_VERSION = 1
 _CHUNK_ROWS = 2**17
@@ -29,7 +29,7 @@ _CHUNK_ROWS = 2**17
 
 def _load(data_dir: Any, path: str, directed: bool = False, sampler: Any = "auto") -> Data:
     """`path` is the folder with `raw/` and `split/`, or OGB's zip of it."""
-    given = Path(path).expanduser()
+    given = local_path(path)
     if not given.exists():
         raise InputError(f"{given} does not exist.")
     stamps = [

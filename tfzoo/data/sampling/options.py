@@ -7,7 +7,7 @@ from typing import Any
 from tfzoo.data.sampling import draws
 from tfzoo.data.sampling.expansion import Plan
 from tfzoo.data.sampling.index import GraphIndex, InEdges
-from tfzoo.errors import InputError, check_at_least, check_choice, check_options
+from tfzoo.errors import InputError, check_at_least, check_choice, check_options, refuse_unused
 
 Fanout = int | Mapping[str, int]
 
@@ -54,7 +54,7 @@ class Sampler:
         check_choice("sampler", self.name, ("auto", "neighbors", "layers", "clusters"))
         for option, names in _READ_BY.items():
             if getattr(self, option) is not getattr(Sampler, option) and self.name not in names:
-                raise InputError(
+                refuse_unused(
                     f"{option} is an option of the sampler {names[0]!r}, not of {self.name!r}."
                 )
         sizes = {"batch_size": self.batch_size, "layer_size": self.layer_size, "parts": self.parts}
@@ -64,9 +64,8 @@ class Sampler:
         hops = self.hops or (len(self.fanouts) if self.fanouts else 2)
         check_at_least(1, hops=hops)
         if self.fanouts and len(self.fanouts) != hops:
-            raise InputError(
-                f"There are {len(self.fanouts)} fanouts for {hops} hops: leave hops out."
-            )
+            refuse_unused(f"There are {len(self.fanouts)} fanouts for {hops} hops: leave hops out.")
+            hops = len(self.fanouts)
         object.__setattr__(self, "hops", hops)
         if self.name in _READ_BY["fanouts"]:
             object.__setattr__(self, "fanouts", self._each_hop())

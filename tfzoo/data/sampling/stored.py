@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from tfzoo.data.problems.node import node_data
 from tfzoo.data.sampling.options import Sampler
 from tfzoo.data.sampling.sampled import SampledNodeData, sampled
 from tfzoo.data.splits import SplitLike
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 
 
 def stored_node_data(
@@ -44,7 +43,7 @@ def stored_node_data(
       (6, 4)
     """
     if not isinstance(features, np.ndarray):
-        features = np.load(Path(features).expanduser(), mmap_mode="r")
+        features = np.load(local_path(features), mmap_mode="r")
     if features.ndim != 2 or features.dtype.kind not in "fiub":
         raise InputError(
             f"Features must be a matrix of numbers, not {features.dtype}{features.shape}."

@@ -63,6 +63,7 @@ class UnsupervisedHead(Head):
 
 TASKS["unsupervised"] = Task(
     UnsupervisedHead,
+    has_labels=False,
     rows="node",
     default_model={"name": "gcn"},
     scores="tfzoo.evaluation.embeddings:scores",

@@ -15,7 +15,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import ops
+from tfzoo import _compat, ops
 from tfzoo.errors import InputError
 from tfzoo.graphs.datasets import FullBatch, MiniBatches, Pipeline
 from tfzoo.graphs.foreign import as_graph, is_one_graph
@@ -447,10 +447,7 @@ class GraphLoops(tf.keras.Model):
         if not self._groups_steps:
             yield
             return
-        sees_batches = any(
-            hook._implements_train_batch_hooks() or hook._implements_test_batch_hooks()
-            for hook in callbacks or ()
-        )
+        sees_batches = any(map(_compat.sees_batches, callbacks or ()))
         is_known = all(part.given is None or part.has_length for part in (feed, *others))
         is_plain = is_known and not (sees_batches or self.run_eagerly)
         before = int(self.steps_per_execution.numpy())

@@ -24,7 +24,7 @@ from tfzoo.data.problems.node import NodeData
 from tfzoo.data.problems.nodes_of_graphs import NodesOfGraphsData
 from tfzoo.data.registry import adapt
 from tfzoo.data.splits import PARTS, random_split
-from tfzoo.errors import InputError, parameter_names
+from tfzoo.errors import InputError, local_path, parameter_names
 
 Networks: TypeAlias = nx.Graph | Sequence[nx.Graph]
 
@@ -63,7 +63,7 @@ def read_graph(path: str | os.PathLike[str]) -> nx.Graph:
     Args:
       path: The file.
     """
-    path = Path(path).expanduser()
+    path = local_path(path)
     if not path.is_file():
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     if path.suffix.lower() not in _READERS:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tfzoo.data.formats.readings.dcrnn_files import matrix_edges, read_adjacency
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError, check_choice, local_path
 
 _ENDS = {
     "source": ("source", "from", "src", "origin", "from_id", "source_id"),
@@ -44,7 +44,7 @@ def sensor_edges(
         table = _from_matrix(path, ids, is_ordered)
         distance = "weight" if matrix == "distances" else None
     elif isinstance(path, str | Path) and Path(path).suffix == ".pkl":
-        table = read_table(read_adjacency(Path(path).expanduser()), str(path))
+        table = read_table(read_adjacency(local_path(path)), str(path))
     else:
         if not (source and target):
             _check_header(path, ids)

@@ -18,7 +18,7 @@ from tfzoo.data.formats.tables.times import read_times
 from tfzoo.data.problems.forecast.data import ForecastData, check_zone, from_series
 from tfzoo.data.problems.forecast.options import taking_forecast_options
 from tfzoo.data.problems.forecast.series import Series, Timeline, regular
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 from tfzoo.graphs.temporal import windows
 
 _TIMES = ("time", "timestamp", "datetime", "date", "ds", "step")
@@ -114,7 +114,7 @@ def read_series(
     need not all apply to this table.
     """
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (".h5", ".hdf5", ".hdf"):
-        source = read_table(read_hdf(Path(source).expanduser()), str(source))
+        source = read_table(read_hdf(local_path(source)), str(source))
     if isinstance(source, pd.DataFrame) and isinstance(source.index, pd.DatetimeIndex):
         source = source.rename_axis(source.index.name or time or "time")
     table = read_table(source, "the readings")

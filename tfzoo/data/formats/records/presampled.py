@@ -2,7 +2,6 @@
 
 import copy
 import json
-from pathlib import Path
 
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
@@ -11,7 +10,7 @@ from tfzoo import graphs
 from tfzoo.data.formats.records import streaming
 from tfzoo.data.formats.records.record_format import Reader, find_files, read_schema
 from tfzoo.data.splits import PARTS, Split
-from tfzoo.errors import InputError, check_format
+from tfzoo.errors import InputError, check_format, local_path
 from tfzoo.graphs.transforms.record_features import flip_edges
 
 FORMAT_VERSION = 1
@@ -28,7 +27,7 @@ def from_samples(path: str, batch_size: int = 256) -> streaming.StreamedData:
       path: The folder that `tfzoo sample` wrote.
       batch_size: Subgraphs in a step.
     """
-    folder = Path(path).expanduser()
+    folder = local_path(path)
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} holds no finished output of `tfzoo sample`.")
     manifest = json.loads((folder / MANIFEST).read_text())

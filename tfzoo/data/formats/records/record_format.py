@@ -11,7 +11,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, ops
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 from tfzoo.graphs.parsing import parse_checked
 
 Pattern = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -24,7 +24,7 @@ def find_files(pattern: Pattern) -> list[str]:
     """The files of a name, a glob, a folder, `name@shards` or the prefix of `-00000-of-00004`."""
     if not isinstance(pattern, str | os.PathLike):
         return [file for each in pattern for file in find_files(each)]
-    text = os.fspath(Path(pattern).expanduser())
+    text = os.fspath(local_path(pattern))
     if Path(text).is_file():
         return [text]
     sharded = re.sub(r"@(\d+)", lambda count: f"-?????-of-{int(count[1]):05}", text)
@@ -56,7 +56,7 @@ def read_schema(path: str | os.PathLike[str] | None, files: Sequence[str]) -> tf
     """The named schema, or else the one that lies beside the files."""
     folder = Path(files[0]).parent
     beside = [folder / "graph_schema.pbtxt", *sorted(folder.glob("*schema.pbtxt"))]
-    chosen = Path(path).expanduser() if path else next(filter(Path.is_file, beside), beside[0])
+    chosen = local_path(path) if path else next(filter(Path.is_file, beside), beside[0])
     if not chosen.is_file():
         raise InputError(f"The schema {chosen} does not exist: name it with --schema.")
     schema = graphs.read_schema(chosen)

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs
+from tfzoo import _compat, graphs
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
 from tfzoo.graphs.batching import cut_into_graphs
@@ -150,11 +150,8 @@ def _atom(rings: Any, atom: Any) -> tuple[int, ...]:
 
 def _shares(molecule: Any, descriptors: Any) -> np.ndarray:
     """Each atom's part of logP, refractivity, polar surface and surface, in units near one."""
-    columns = (
-        np.reshape(descriptors._CalcCrippenContribs(molecule), (-1, 2)),
-        descriptors._CalcTPSAContribs(molecule),
-        list(descriptors._CalcLabuteASAContribs(molecule)[0]),
-    )
+    crippen, *surfaces = _compat.atom_contributions(descriptors, molecule)
+    columns = (np.reshape(crippen, (-1, 2)), *surfaces)
     return (np.column_stack(columns) / (0.5, 5, 20, 10)).astype(np.float32)
 
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow.dataset
 import scipy.io
 import scipy.sparse
-from pandas.io.common import get_handle
 
+from tfzoo import _compat
 from tfzoo.data.formats.tables import delimited
 from tfzoo.errors import InputError
 
@@ -70,15 +70,15 @@ def _check_rows(path: Path, rows: int, limit: int) -> None:
 
 def _checked_sample(path: Path, max_rows: int) -> str:
     """The start of a text file, after one pass that measures it and keeps nothing."""
-    with get_handle(path, "rb", compression="infer", is_text=False) as file:
-        start = block = file.handle.read(delimited.SAMPLE_BYTES)
+    with _compat.decompressed(path) as file:
+        start = block = file.read(delimited.SAMPLE_BYTES)
         size = lines = 0
         while block:
             size += len(block)
             lines += block.count(b"\n")
             _check_size(path, size)
             _check_rows(path, lines - 1, max_rows)
-            block = file.handle.read(2**22)
+            block = file.read(2**22)
     if b"\0" in start:
         raise UnicodeError
     return codecs.getincrementaldecoder("utf-8-sig")().decode(start)

@@ -15,7 +15,7 @@ import pandas as pd
 from tfzoo.data.formats.tables import numerals
 from tfzoo.data.formats.tables.files import MAX_ROWS, read_file
 from tfzoo.data.formats.tables.ids import has_lost_digits, one_spelling
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError, check_choice, local_path
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
 
@@ -220,7 +220,7 @@ def read_table(
     frame = source
     delimiter = ""
     if not isinstance(frame, pd.DataFrame):
-        name = str(Path(frame).expanduser())
+        name = str(local_path(frame))
         frame, delimiter = read_file(Path(name), header, max_rows)
     if not delimiter:
         frame = frame.reset_index(drop=frame.index.name in (None, *frame.columns))

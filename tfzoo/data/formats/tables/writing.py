@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tfzoo.data.formats.tables.files import PARQUET, SPREADSHEETS
-from tfzoo.errors import InputError
+from tfzoo.errors import InputError, local_path
 from tfzoo.graphs import Target
 from tfzoo.tasks.objectives import OneClass
 
@@ -75,7 +74,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
       >>> open("ids.csv").read().split()
       ['id', '007', "'=1+1"]
     """
-    path = Path(path).expanduser()
+    path = local_path(path)
     if path.suffix.lower() in SPREADSHEETS:
         raise InputError(f"Cannot write {path}: end its name with .csv, .tsv or .parquet.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from tfzoo import graphs
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
 from tfzoo.data.formats.triples.rdf import read_ntriples
 from tfzoo.data.problems.completion import SCORES_PER_STEP, TripleData, triple_data
-from tfzoo.errors import InputError, check_at_least
+from tfzoo.errors import InputError, check_at_least, local_path
 from tfzoo.graphs import triples
 
 ROLES = ("head", "relation", "tail")
@@ -41,7 +41,7 @@ def read_triples(source: Source, columns: Columns = None, header: bool | None = 
     if isinstance(source, str | os.PathLike) and ".nt" in Path(source).suffixes:
         if columns or header is not None:
             raise InputError(f"{source} is N-Triples, which has neither columns nor a header.")
-        frame = pd.DataFrame(read_ntriples(Path(source).expanduser()), columns=ROLES)
+        frame = pd.DataFrame(read_ntriples(local_path(source)), columns=ROLES)
         return Table(str(source), frame.set_axis(frame.index + 1))
     asked = [
         name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())
@@ -145,8 +145,8 @@ def from_triples(
       (10, 3)
     """
     sources: list[Any] = [source]
-    if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        sources = [_part_file(Path(source).expanduser(), names) for names in _PART_NAMES]
+    if isinstance(source, str | os.PathLike) and local_path(source).is_dir():
+        sources = [_part_file(local_path(source), names) for names in _PART_NAMES]
     tables = [_filled(each, columns, header) for each in sources]
     _check_layout(tables[0], columns, header)
     parts = [table.frame.to_numpy(object) for table in tables]

@@ -18,7 +18,7 @@ from tfzoo.data.formats.tu.tu_format import ATTRIBUTES, LABELS
 from tfzoo.data.labels import is_labelled
 from tfzoo.data.problems.graph import BATCH_SIZE, GraphData, answer_in_batches, graph_data
 from tfzoo.data.splits import Split
-from tfzoo.errors import InputError, check_choice
+from tfzoo.errors import InputError, check_choice, local_path
 
 # Nodes without states get their degree, one-hot up to here.
 _MAX_DEGREE = 63
@@ -51,7 +51,7 @@ def from_tu(
       >>> len(tfzoo.load_dataset("tu", path=".", folds=3).split.test)
       2
     """
-    raw = tu_format.read_tu(Path(path).expanduser())
+    raw = tu_format.read_tu(local_path(path))
     return tu_data(raw, path, fold, folds, attributes, batch_size, seed)
 
 
@@ -127,6 +127,6 @@ def predict_tu(spec: graphs.DataSpec, answer: Callable[..., Any], path: str | Pa
     """
     if "tu" not in spec.details:
         raise InputError("This model was not trained on a TU data set.")
-    graph = tu_format.with_states(tu_format.read_tu(Path(path).expanduser()), spec.details["tu"])
+    graph = tu_format.with_states(tu_format.read_tu(local_path(path)), spec.details["tu"])
     ids = {"graph": np.arange(1, int(graph.num_components) + 1)}
     return prediction_frame(spec.target, answer_in_batches(answer, graph), ids)
