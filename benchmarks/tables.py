@@ -93,7 +93,7 @@ def problems(results: Mapping[str, Any]) -> str:
             seconds = f"{means.pop('seconds'):.0f}"
             scores = [f"{k} {v:,.0f}" if v > 1 else f"{k} {v:.3f}" for k, v in means.items()]
             lines.append([f"`{problem}`", contender, ", ".join(scores), str(len(runs)), seconds])
-    return _markdown(["Problem", "Model", "Test", "Seeds", "Seconds"], lines)
+    return _markdown(["Problem", "Model", "Test", "Seeds", "CPU s"], lines)
 
 
 def pages() -> dict[str, str]:
@@ -101,6 +101,7 @@ def pages() -> dict[str, str]:
     recipes = sorted((RESULTS / "recipes").glob("*.json"))
     return {
         "results.md": accuracy({file.stem: json.loads(file.read_text()) for file in recipes}),
+        "table-model.md": problems(json.loads((RESULTS / "problems.json").read_text())),
         "benchmarks.md": speed(json.loads((RESULTS / "speed.json").read_text())),
     }
 

@@ -50,9 +50,9 @@ def _config() -> ConfigDict:
             options["label"] = options["label"][0]
     if not source and "nodes" in options:
         _cli.required(FILES["edges"])
-    if source and any(flag.name == "task" for flag in FORMATS[source].training_flags):
-        if not {"label", "task"} & options.keys():
-            raise InputError("Name the column to predict with --label, or give --task=link.")
+    has_tasks = source and any(flag.name == "task" for flag in FORMATS[source].training_flags)
+    if has_tasks and not {"label", "task"} & options.keys():
+        raise InputError("Name the column to predict with --label, or give --task=link.")
     if source and not CONFIG.value:
         return overridden(own_data_config(source, options, MODEL.value), _cli.OVERRIDES)
     # A recipe's model and training, on its own data or on the user's.

@@ -5,6 +5,7 @@ import functools
 import http.server
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -61,6 +62,19 @@ def launch(*arguments):
             for alias in (name, f"no{name}"):
                 if alias in flags.FLAGS:
                     delattr(flags.FLAGS, alias)
+
+
+def loopback_only(command):
+    """TensorFlow's worker server listens on every interface, so it gets a network of its own."""
+    prefix = ["unshare", "--net", "--map-root-user"]
+    if not (shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0):
+        return command
+    bring_up = (
+        "import fcntl, os, socket, struct, sys;"
+        "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sh22x', b'lo', 1));"
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    return [*prefix, sys.executable, "-c", bring_up, *command]
 
 
 @contextlib.contextmanager

@@ -31,6 +31,9 @@ def _defined_names(file):
             yield node.name
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             yield node.attr
+        elif isinstance(node, ast.Constant | ast.keyword):
+            # Set through `__dict__`, around Keras's tracking.
+            yield node.arg if isinstance(node, ast.keyword) else node.value
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
 
@@ -46,9 +49,9 @@ def test_no_other_module_reaches_for_a_private_name():
 @pytest.mark.parametrize("path", _compat.INHERITED)
 def test_inherited_attributes_exist(path):
     kind = pydoc.locate(path)
-    written = "".join(map(inspect.getsource, kind.__mro__[:3]))
     for name in _compat.INHERITED[path]:
-        assert hasattr(kind, name) or f"self.{name} =" in written, name
+        if not hasattr(kind, name):
+            assert f"self.{name} =" in "".join(map(inspect.getsource, kind.__mro__[:2])), name
 
 
 def test_tracing_contexts(tmp_path):
@@ -79,7 +82,7 @@ def test_specs(recwarn):
     assert _compat.structure_from_proto(_compat.structure_to_proto(graph.spec)) == graph.spec
     assert not recwarn
     assert _compat.unbatched(tf.TensorSpec([3, 2])) == tf.TensorSpec([2])
-    assert len(_compat.dataset_components([tf.TensorSpec([])] * 2, [1.0, 2.0])) == 2
+    assert len(_compat.dataset_components((tf.TensorSpec([]),) * 2, (1.0, 2.0))) == 2
 
 
 def test_callbacks_that_see_batches():

@@ -21,7 +21,7 @@ def test_a_page_runs(page, tmp_path):
     text = page.read_text()
     for link in re.findall(r"\]\((?!http)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
         assert (page.parent / link).exists(), link
-    if "```python" in text or "```bash" in text:
+    if re.search(r"(?m)^```(python|bash)|^tfzoo ", text):
         (tmp_path / "saved_models").symlink_to(ROOT / "saved_models")
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         settings = {"PYTHONPATH": str(ROOT), "PATH": path} | (

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import time
 from pathlib import Path
 
 from benchmarks import tables
@@ -13,13 +12,9 @@ from benchmarks.problems import PROBLEMS, Problem, on_lightgbm
 
 def on_tfzoo(folder: Path, problem: Problem, seed: int, *flags: str) -> dict[str, float]:
     """The whole command: it also trains without edges, exports, and writes its report."""
-    start = time.perf_counter()
     files = [f"--{name}={folder / name}.csv" for name in ("nodes", "edges")]
-    scores = launched(*files, f"--label={problem.label}", f"--seed={seed}", *flags)["test"]
-    return {
-        **{name: scores[name] for name in problem.metrics},
-        "seconds": time.perf_counter() - start,
-    }
+    run = launched(*files, f"--label={problem.label}", f"--seed={seed}", *flags)
+    return {**{name: run["test"][name] for name in problem.metrics}, "seconds": run["cpu_seconds"]}
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ def graph_features(
 
 def measure(folder: Path, problem: Problem, with_graph: bool, seed: int) -> dict[str, float]:
     """The test scores, and the seconds from the files to them. Counts are fitted as logarithms."""
-    start = time.perf_counter()
+    start = time.process_time()
     nodes = pd.read_csv(folder / "nodes.csv")
     is_value = "mae" in problem.metrics
     y = np.log1p(nodes[problem.label]) if is_value else nodes[problem.label]
@@ -48,6 +48,7 @@ def measure(folder: Path, problem: Problem, with_graph: bool, seed: int) -> dict
         "learning_rate": 0.03,
         "bagging_fraction": 0.8,
         "bagging_freq": 1,
+        "num_threads": 1,
         "feature_fraction": 0.8,
     }
     model = lightgbm.train(
@@ -65,5 +66,5 @@ def measure(folder: Path, problem: Problem, with_graph: bool, seed: int) -> dict
         scores = [roc_auc_score(truth, guess), average_precision_score(truth, guess)]
     return {
         **dict(zip(problem.metrics, scores, strict=True)),
-        "seconds": time.perf_counter() - start,
+        "seconds": time.process_time() - start,
     }

@@ -33,7 +33,7 @@ def test_the_report_stands_alone_and_a_users_text_stays_text(tmp_path):
         assert MARKUP in page.inner_text("#understood")
         assert not page.locator("#mine, script").count()
         predictors = page.locator("#scores tbody th").all_inner_texts()
-        assert predictors == ["model", "model without edges", "most common class"]
+        assert predictors[:3] == ["model", "model without edges", "most common class"]
         assert "±" in page.inner_text("#scores")
         assert page.locator("#degrees tbody tr").count() > 1
         assert "tfzoo predict --model=export" in page.inner_text("body")

@@ -68,16 +68,16 @@ def test_it_counts_incoming_edges_and_flags_a_rare_class_at_the_stored_threshold
 def test_it_sums_an_edge_column_and_never_predicts_a_negative_count(tmp_path, capsys):
     nodes, edges = payments()
     received = nodes["id"].map(edges.groupby("target")["amount"].sum()).fillna(0)
-    nodes["views"] = np.floor(np.exp(2 + received))
-    files, scores = trained(tmp_path, nodes, edges, "--label=views")
+    nodes["y"] = np.floor(np.exp(2 + received))
+    files, scores = trained(tmp_path, nodes, edges, "--label=y")
     assert "predicts the label's median" in capsys.readouterr().out
     assert scores["spearman"] > 0.9
     answer = predicted(tmp_path, files)["prediction"]
     assert answer.min() >= 0
-    test = pd.read_parquet(tmp_path / "run/split.parquet")["part"] == "test"
-    expected = scipy.stats.spearmanr(nodes["views"][test], answer[test]).statistic
+    test = pd.read_parquet(tmp_path / "run/split.parquet")["part"] == 2
+    expected = scipy.stats.spearmanr(nodes["y"][test], answer[test]).statistic
     assert scores["spearman"] == pytest.approx(expected, abs=1e-3)
-    assert scores["r2"] == pytest.approx(metrics.r2_score(nodes["views"][test], answer[test]), 1e-3)
+    assert scores["r2"] == pytest.approx(metrics.r2_score(nodes["y"][test], answer[test]), 1e-3)
 
 
 @pytest.mark.parametrize(("estimate", "summary"), [("mean", np.mean), ("median", np.median)])
@@ -88,7 +88,7 @@ def test_on_noise_it_predicts_the_chosen_estimate_and_says_that_it_is_no_better(
     nodes["cost"] = np.random.default_rng(1).lognormal(3, 1.3, COUNT)
     files, _ = trained(tmp_path, nodes, edges, "--label=cost", f"--estimate={estimate}", epochs=20)
     assert "The model is no better than" in capsys.readouterr().out
-    assert predicted(tmp_path, files)["prediction"].mean() == pytest.approx(
+    assert predicted(tmp_path, files)["prediction"].median() == pytest.approx(
         summary(nodes["cost"]), rel=0.3
     )
 
@@ -153,8 +153,8 @@ def test_a_budget_is_no_worse_on_validation_and_its_export_is_what_was_scored(tm
     nodes, edges = communities()
     trained(tmp_path, nodes, edges, "--label=team", "--budget=15", epochs=12)
     scores = stored(tmp_path, "metrics.json")
-    trials = pd.read_csv(tmp_path / "run/search/results.csv")
+    trials = pd.read_csv(tmp_path / "run/search/trials.csv")
     assert scores["validation"]["auc"] >= trials.filter(like="auc").iloc[:, 0].max() - 2e-3
     assert not list((tmp_path / "run/search").glob("trial_*"))
-    again = tfzoo.training.evaluate_export(tmp_path / "run")
+    again = tfzoo.training.evaluate(tmp_path / "run")
     assert again["test"] == pytest.approx(scores["test"], abs=1e-4)

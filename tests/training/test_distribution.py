@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,23 +14,10 @@ import pytest
 import tensorflow as tf
 
 import tfzoo
-from tests.support import ROOT, assert_close, launch
+from tests.support import ROOT, assert_close, launch, loopback_only
 from tests.training import equal_steps
 from tfzoo._versions import versions
 from tfzoo.training import strategies
-
-
-def loopback_only(command):
-    """TensorFlow's worker server listens on every interface, so it gets a network of its own."""
-    prefix = ["unshare", "--net", "--map-root-user"]
-    if not (shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0):
-        return command
-    bring_up = (
-        "import fcntl, os, socket, struct, sys;"
-        "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sh22x', b'lo', 1));"
-        "os.execv(sys.argv[1], sys.argv[1:])"
-    )
-    return [*prefix, sys.executable, "-c", bring_up, *command]
 
 
 def two_workers(module, folder):

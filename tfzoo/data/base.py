@@ -10,11 +10,12 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
-from tfzoo import graphs, layers, models, tasks
+from tfzoo import graphs, models, tasks
 from tfzoo._discovery import resolve
 from tfzoo.data.splits import Split
 from tfzoo.errors import InputError
 from tfzoo.graphs.transforms.summaries import no_edges
+from tfzoo.tasks import edge_features
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -125,16 +126,10 @@ class Data(abc.ABC):
         if has_edge_columns and not {"edge_rows", "drop_edge_states"} & {
             step["name"] for step in steps
         }:
-            conv = model.entry.conv(model.options)
             # Nothing tells what a user's own backbone reads.
             is_ours = type(model.backbone).__module__.startswith("tfzoo.models.")
-            is_ours &= not isinstance(model.backbone, models.Custom)
-            if is_ours and not (conv and conv.edge_features):
-                readers = [name for name, entry in layers.CONVS.items() if entry.edge_features]
-                raise InputError(
-                    f"edge_features is on, and {model.name} does not read them. Turn it off, or "
-                    f"choose a model that does: {', '.join(readers)}."
-                )
+            if is_ours and not isinstance(model.backbone, models.Custom):
+                edge_features.check(model, {edge_features.OPTION: True}, is_given=True)
 
     def __repr__(self) -> str:
         sets = {**self.graph.node_sets, **self.graph.edge_sets}

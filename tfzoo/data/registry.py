@@ -40,6 +40,10 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
       data_dir: Raw files, in a folder for each set; `TFZOO_DATA_DIR` by default. It is only read.
         What it lacks is downloaded.
       **options: The set's own, such as `fold`, and those of `ADAPTERS`.
+
+    Example:
+      >>> tfzoo.load_dataset("karate").spec.task
+      'node'
     """
     loader = _loader(name, data_dir)
     own = parameter_names(loader)
@@ -79,7 +83,16 @@ def _adapters() -> dict[str, Adapter]:
 
 
 def adapt(data: Data, **options: Any) -> Data:
-    """Applies the options of `ADAPTERS` to any data. None leaves one out."""
+    """Applies the options of `ADAPTERS` to any data. None leaves one out.
+
+    Args:
+      data: For any task.
+      **options: Such as `sampler`, `augment` or `class_weight`.
+
+    Example:
+      >>> tfzoo.data.adapt(tfzoo.load_dataset("karate"), link=True).spec.task
+      'link'
+    """
     check_options("data", options, _adapters())
     for key in sorted(options, key=lambda key: ADAPTERS[key].stage):
         if options[key] is not None:

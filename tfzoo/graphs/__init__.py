@@ -1,6 +1,6 @@
 """Building, reading and transforming GraphTensors."""
 
-from tfzoo._discovery import import_submodules
+from tfzoo._discovery import import_submodules, public_names
 from tfzoo.graphs.batching import GraphCollection, cut_into_graphs, first_graph, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
 from tfzoo.graphs.datasets import full_batch, lean, mapped
@@ -54,3 +54,4 @@ from tfzoo.graphs.transforms.fourier import (
 from tfzoo.graphs.weisfeiler_lehman import wl_colors, wl_distinguishes
 
 import_submodules(__name__)
+__all__ = public_names(globals())

@@ -75,6 +75,10 @@ def cut_into_graphs(graph: tfgnn.GraphTensor, sizes: ArrayLike) -> tfgnn.GraphTe
     """One homogeneous graph as merged graphs of these many consecutive nodes each.
 
     For thousands of graphs this is far quicker than building each and merging them.
+
+    Args:
+      graph: Whose edges are in the order of their graphs, and stay within them.
+      sizes: `[graphs]`, which add up to the number of nodes.
     """
     node_set, name = only_sets(graph, "cut_into_graphs")
     graph, counts = sort_edges(graph), np.asarray(sizes, np.int32)
@@ -98,7 +102,11 @@ def cut_into_graphs(graph: tfgnn.GraphTensor, sizes: ArrayLike) -> tfgnn.GraphTe
 
 
 class GraphCollection:
-    """Cuts batches out of one merged GraphTensor, in time that follows the batch's size."""
+    """Cuts batches out of one merged GraphTensor, in time that follows the batch's size.
+
+    Args:
+      merged: With a component for each graph.
+    """
 
     def __init__(self, merged: tfgnn.GraphTensor) -> None:
         self.merged = merged
@@ -133,7 +141,11 @@ class GraphCollection:
 
 
 def first_graph(merged: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
-    """One graph alone, as TF-GNN needs it to derive a schema."""
+    """One graph alone, as TF-GNN needs it to derive a schema.
+
+    Args:
+      merged: With a component for each graph.
+    """
     if merged.spec.total_num_components == 1:
         return merged
     return GraphCollection(merged).take(tf.constant([0]))

@@ -26,6 +26,11 @@ def graph(
       target: `[edges]` node numbers. List an undirected edge in both directions.
       weight: `[edges]`.
       edge_features: `[edges, width]`.
+
+    Example:
+      >>> path = tfzoo.graph([[1.0], [2.0], [4.0]], source=[0, 1], target=[1, 2])
+      >>> path.node_sets["nodes"]["hidden_state"].shape
+      TensorShape([3, 1])
     """
     if scipy.sparse.issparse(x):
         _floats("x", x.tocsr().data)
@@ -50,7 +55,13 @@ def graph(
 
 
 def node_numbers(name: str, values: Any, nodes: int | tf.Tensor) -> tf.Tensor:
-    """`values` as int32, after checking that each is the number of a node."""
+    """`values` as int32, after checking that each is the number of a node.
+
+    Args:
+      name: What the error calls them.
+      values: Whole numbers of any type.
+      nodes: How many nodes there are.
+    """
     if tf.is_symbolic_tensor(values) or tf.is_symbolic_tensor(nodes):
         return ops.in_range(tf.cast(values, tf.int64), nodes, name)
     array = np.asarray(values)
@@ -85,7 +96,13 @@ def _matrix(x: tf.Tensor) -> tf.Tensor:
 def distinct_edges(
     source: np.ndarray, target: np.ndarray, *, undirected: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge once, in both directions if `undirected`, and in the order that is fastest."""
+    """Each edge once, in both directions if `undirected`, and in the order that is fastest.
+
+    Args:
+      source: `[edges]` node numbers.
+      target: `[edges]` node numbers.
+      undirected: Whether to add each edge's reverse.
+    """
     if undirected:
         source, target = np.concatenate([source, target]), np.concatenate([target, source])
     keys = np.sort(edge_keys(source, target))
@@ -94,7 +111,11 @@ def distinct_edges(
 
 
 def sort_edges(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
-    """The same graph with edges by ascending target, so that no forward pass has to sort them."""
+    """The same graph with edges by ascending target, so that no forward pass has to sort them.
+
+    Args:
+      graph: One graph, or several merged.
+    """
     edge_sets = dict(graph.edge_sets)
     for name, edges in graph.edge_sets.items():
         links = edges.adjacency
@@ -112,7 +133,11 @@ def sort_edges(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
 
 
 def with_static_sizes(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
-    """Rebuilds an eager graph so that its spec knows its sizes, which parsing and tf.data lose."""
+    """Rebuilds an eager graph so that its spec knows its sizes, which parsing and tf.data lose.
+
+    Args:
+      graph: One graph, or several merged.
+    """
     node_sets = {
         name: tfgnn.NodeSet.from_fields(sizes=nodes.sizes, features=nodes.features)
         for name, nodes in graph.node_sets.items()

@@ -20,7 +20,12 @@ Piece: TypeAlias = tfgnn.NodeSet | tfgnn.EdgeSet
 
 
 def sparse_names(width: int, feature: str = tfgnn.HIDDEN_STATE) -> tuple[str, str]:
-    """The names of a sparse feature's ids and values."""
+    """The names of a sparse feature's ids and values.
+
+    Args:
+      width: The number of columns.
+      feature: The name of the states.
+    """
     return f"{feature}.ids_of_{width}", f"{feature}.values"
 
 
@@ -33,20 +38,35 @@ def sparse_width(names: Iterable[str], feature: str = tfgnn.HIDDEN_STATE) -> int
 def sparse_features(
     ids: tf.RaggedTensor, values: tf.Tensor, width: int, feature: str = tfgnn.HIDDEN_STATE
 ) -> dict[str, tf.RaggedTensor]:
-    """The two features for ragged column `ids` and their flat `values`. Repeats add up."""
+    """The two features for ragged column `ids` and their flat `values`. Repeats add up.
+
+    Args:
+      ids: `[nodes, (entries)]`.
+      values: `[entries]`.
+      width: The number of columns.
+      feature: The name of the states.
+    """
     ids = tf.cast(ids, tf.int32).with_row_splits_dtype(tf.int32)
     return dict(zip(sparse_names(width, feature), (ids, ids.with_values(values)), strict=True))
 
 
 def from_sparse_matrix(matrix: scipy.sparse.sparray) -> dict[str, tf.RaggedTensor]:
-    """The two features for a SciPy matrix of node states."""
+    """The two features for a SciPy matrix of node states.
+
+    Args:
+      matrix: `[nodes, width]`.
+    """
     csr = scipy.sparse.csr_array(matrix, dtype=np.float32)
     ids = tf.RaggedTensor.from_row_splits(csr.indices, csr.indptr, validate=False)
     return sparse_features(ids, tf.constant(csr.data), csr.shape[1])
 
 
 def from_dense_matrix(x: tf.Tensor) -> dict[str, tf.RaggedTensor]:
-    """The two features for node states that are mostly zero."""
+    """The two features for node states that are mostly zero.
+
+    Args:
+      x: `[nodes, width]`.
+    """
     at = tf.where(x)
     counts = ops.segment.reduce(tf.ones_like(at[:, 0]), at[:, 0], ops.rows(x), is_sorted=True)
     ids = tf.RaggedTensor.from_row_lengths(at[:, 1], counts, validate=False)
@@ -54,12 +74,22 @@ def from_dense_matrix(x: tf.Tensor) -> dict[str, tf.RaggedTensor]:
 
 
 def has_states(piece: Piece | tfgnn.Context, feature: str = tfgnn.HIDDEN_STATE) -> bool:
-    """Whether the feature is there, in either form."""
+    """Whether the feature is there, in either form.
+
+    Args:
+      piece: A node set, an edge set or the context.
+      feature: The name of the states.
+    """
     return feature in piece.features or sparse_width(piece.features, feature) is not None
 
 
 def states(piece: Piece, feature: str = tfgnn.HIDDEN_STATE) -> ops.States:
-    """The feature as a tensor, or as a SparseTensor that `ops.linear` reads."""
+    """The feature as a tensor, or as a SparseTensor that `ops.linear` reads.
+
+    Args:
+      piece: A node set or an edge set.
+      feature: The name of the states.
+    """
     width = sparse_width(piece.features, feature)
     if feature in piece.features or width is None:
         check_choice("feature", feature, piece.features)
@@ -84,7 +114,13 @@ def with_features(
     *,
     context: tfgnn.Fields | None = None,
 ) -> tfgnn.GraphTensor:
-    """Adds or replaces features and keeps the rest, unlike `replace_features`."""
+    """Adds or replaces features and keeps the rest, unlike `replace_features`.
+
+    Args:
+      graph: One graph, or several merged.
+      node_sets: New features, each `[nodes, ...]`, by node set.
+      context: New features, each `[graphs, ...]`.
+    """
     merged = {}
     for name, added in (node_sets or {}).items():
         kept = graph.node_sets[name].features
@@ -97,7 +133,12 @@ def with_features(
 
 
 def edge_weight(edge_set: tfgnn.EdgeSet, feature: str | None = WEIGHT) -> tf.Tensor | None:
-    """The `[edges]` weights. Only the default feature may be absent."""
+    """The `[edges]` weights. Only the default feature may be absent.
+
+    Args:
+      edge_set: Of a graph.
+      feature: The weights' name. None gives None.
+    """
     if feature is None or (feature == WEIGHT and feature not in edge_set.features):
         return None
     check_choice("edge feature", feature, edge_set.features)
@@ -106,7 +147,11 @@ def edge_weight(edge_set: tfgnn.EdgeSet, feature: str | None = WEIGHT) -> tf.Ten
 
 
 def size(piece: Piece) -> int | tf.Tensor:
-    """How many nodes or edges a set has: a Python number where that is known while tracing."""
+    """How many nodes or edges a set has: a Python number where that is known while tracing.
+
+    Args:
+      piece: A node set or an edge set.
+    """
     if piece.spec.total_size is not None:
         return piece.spec.total_size
     if isinstance(piece, tfgnn.EdgeSet):

@@ -52,7 +52,13 @@ def needed(
 def with_results(
     graph: tfgnn.GraphTensor, node_set: str, features: tfgnn.Fields
 ) -> tfgnn.GraphTensor:
-    """A backbone's result. Of a sampled graph only the nodes in `features` stay, without edges."""
+    """A backbone's result. Of a sampled graph only the nodes in `features` stay, without edges.
+
+    Args:
+      graph: The backbone's input.
+      node_set: The one that the results are for.
+      features: Each `[rows, ...]`, for the first nodes or for all.
+    """
     if HOPS not in graph.context.features:
         return with_features(graph, {node_set: features})
     sizes = tf.stack([ops.rows(features[tfgnn.HIDDEN_STATE])])

@@ -9,7 +9,13 @@ from tfzoo.graphs.structure import edge_set, with_sets
 
 
 def induced_subgraph(graph: tfgnn.GraphTensor, node_set: str, kept: tf.Tensor) -> tfgnn.GraphTensor:
-    """The nodes that the mask `kept` marks and the edges among them, all in their old order."""
+    """The nodes that the mask `kept` marks and the edges among them, all in their old order.
+
+    Args:
+      graph: One graph, or several merged.
+      node_set: The one to thin out.
+      kept: `[nodes]` booleans.
+    """
     new_number = tf.cumsum(tf.cast(kept, tf.int32), exclusive=True)
     edge_sets = {}
     for name, edges in graph.edge_sets.items():

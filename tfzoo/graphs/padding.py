@@ -9,7 +9,12 @@ from tfzoo.graphs.structure import graph_ids, ordinary
 
 
 def pad(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.GraphTensor:
-    """`tfgnn.pad_to_total_sizes`, with the mask kept inside the graph."""
+    """`tfgnn.pad_to_total_sizes`, with the mask kept inside the graph.
+
+    Args:
+      graph: One graph, or several merged.
+      sizes: The totals of graphs, nodes and edges to reach.
+    """
     padded, is_real = tfgnn.pad_to_total_sizes(graph, sizes)
     if IS_REAL in graph.context.features:
         return padded
@@ -20,6 +25,10 @@ def pad_batch(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.G
     """`pad`, with weights that are zero on the padding's edges, even in an unweighted graph.
 
     Those edges all loop on one node, whose state a deep sum would otherwise grow to infinity.
+
+    Args:
+      graph: One graph, or several merged.
+      sizes: The totals of graphs, nodes and edges to reach.
     """
     weighted = {
         name: {WEIGHT: tf.ones([size(graph.edge_sets[name])]), **graph.edge_sets[name].features}
@@ -29,7 +38,12 @@ def pad_batch(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.G
 
 
 def real_mask(graph: tfgnn.GraphTensor, piece: Piece | None = None) -> tf.Tensor | None:
-    """Which graphs, or which of a set's rows, are real. None means all of them."""
+    """Which graphs, or which of a set's rows, are real. None means all of them.
+
+    Args:
+      graph: Padded or not.
+      piece: One of its sets; None asks about its graphs.
+    """
     is_real = graph.context.features.get(IS_REAL)
     if is_real is None or piece is None:
         return is_real

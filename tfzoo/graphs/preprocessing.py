@@ -56,7 +56,12 @@ def transform(
 
 
 def apply_steps(graph: tfgnn.GraphTensor, steps: Steps) -> tfgnn.GraphTensor:
-    """Runs steps, each `{"name": ..., **options}`, in order."""
+    """Runs steps, each `{"name": ..., **options}`, in order.
+
+    Args:
+      graph: One graph, or several merged.
+      steps: Names in `TRANSFORMS`, with their options.
+    """
     for step in steps:
         options = dict(step)
         function = choose("transform", options.pop("name"), TRANSFORMS).function
@@ -66,7 +71,13 @@ def apply_steps(graph: tfgnn.GraphTensor, steps: Steps) -> tfgnn.GraphTensor:
 
 
 def preprocess(graph: tfgnn.GraphTensor, steps: Steps, done: int = 0) -> tfgnn.GraphTensor:
-    """Applies `steps[done:]` and marks the result, so that doing it twice is harmless."""
+    """Applies `steps[done:]` and marks the result, so that doing it twice is harmless.
+
+    Args:
+      graph: Raw, or preprocessed already.
+      steps: Names in `TRANSFORMS`, with their options.
+      done: How many of them a client has applied.
+    """
     if not steps or IS_PREPROCESSED in graph.context.features:
         return graph
     graph = apply_steps(graph, steps[done:])
@@ -75,6 +86,10 @@ def preprocess(graph: tfgnn.GraphTensor, steps: Steps, done: int = 0) -> tfgnn.G
 
 
 def host_steps(steps: Steps) -> Steps:
-    """The steps that an export leaves to its client: all up to the last that is host-only."""
+    """The steps that an export leaves to its client: all up to the last that is host-only.
+
+    Args:
+      steps: Names in `TRANSFORMS`, with their options.
+    """
     on_host = [choose("transform", step["name"], TRANSFORMS).host_only for step in steps]
     return steps[: max((at + 1 for at, reason in enumerate(on_host) if reason), default=0)]

@@ -68,6 +68,10 @@ def readout_nodes(graph: tfgnn.GraphTensor, key: str) -> tf.Tensor | None:
     """For each row to predict, its node under `key`; None if the graph asks for no such rows.
 
     A graph with virtual nodes and no readout has all its other nodes as seeds.
+
+    Args:
+      graph: One graph, or several merged.
+      key: "seed" for a node, or "source" or "target" for an end of a pair.
     """
     name = f"{READOUT}/{key}"
     if name not in graph.edge_sets:

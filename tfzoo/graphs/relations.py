@@ -30,7 +30,12 @@ def unreversed(names: Iterable[str]) -> list[str]:
 def with_reverse_edges(
     graph: tfgnn.GraphTensor, edge_sets: Sequence[str] | None = None
 ) -> tfgnn.GraphTensor:
-    """Gives each of `edge_sets` (by default all) that has no reverse one, with its features."""
+    """Gives each of `edge_sets` (by default all) that has no reverse one, with its features.
+
+    Args:
+      graph: One graph, or several merged.
+      edge_sets: Their names.
+    """
     added = {}
     for name in unreversed(graph.edge_sets) if edge_sets is None else edge_sets:
         check_choice("edge set", name, ordinary(graph.edge_sets))

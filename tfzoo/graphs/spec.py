@@ -139,7 +139,11 @@ class DataSpec:
 def read_schema(
     source: "str | os.PathLike[str] | tfgnn.GraphSchema | tfgnn.GraphTensorSpec",
 ) -> tfgnn.GraphSchema:
-    """A checked schema of one's own, from another, from a .pbtxt file or from a graph's spec."""
+    """A checked schema of one's own, from another, from a .pbtxt file or from a graph's spec.
+
+    Args:
+      source: The file's path, the schema or the spec.
+    """
     if isinstance(source, tfgnn.GraphTensorSpec):
         return tfgnn.create_schema_pb_from_graph_spec(source)
     schema, name = tfgnn.GraphSchema(), "The schema"
@@ -171,12 +175,20 @@ def _id_step(schema: tfgnn.GraphSchema, node_set: str, ids: Sequence[str] | int)
 
 
 def schema_of(graph: tfgnn.GraphTensor) -> tfgnn.GraphSchema:
-    """The schema of a graph, or of each of the graphs merged into it."""
+    """The schema of a graph, or of each of the graphs merged into it.
+
+    Args:
+      graph: One graph, or several merged.
+    """
     return tfgnn.create_schema_pb_from_graph_spec(first_graph(graph))
 
 
 def synthetic_graph(schema: tfgnn.GraphSchema) -> tfgnn.GraphTensor:
-    """A tiny graph of this schema that holds no real data: rings of three, with plain features."""
+    """A tiny graph of this schema that holds no real data: rings of three, with plain features.
+
+    Args:
+      schema: As from `schema_of`.
+    """
     spec = tfgnn.create_graph_spec_from_schema_pb(schema)
     size = 3
 

@@ -11,12 +11,21 @@ from tfzoo.graphs.features import Piece, size
 
 
 def ordinary(names: Iterable[str]) -> list[str]:
-    """The set names that are not auxiliary, in order."""
+    """The set names that are not auxiliary, in order.
+
+    Args:
+      names: Of node sets or edge sets. Auxiliary ones begin with an underscore.
+    """
     return sorted(name for name in names if not tfgnn.get_aux_type_prefix(name))
 
 
 def only_sets(graph: tfgnn.GraphTensor, user: str) -> tuple[str, str]:
-    """The names of a homogeneous graph's node set and edge set."""
+    """The names of a homogeneous graph's node set and edge set.
+
+    Args:
+      graph: One graph, or several merged.
+      user: Who needs it so, for the error if it is not.
+    """
     node_sets, edge_sets = ordinary(graph.node_sets), ordinary(graph.edge_sets)
     if len(node_sets) != 1 or len(edge_sets) != 1:
         raise InputError(
@@ -29,7 +38,13 @@ def only_sets(graph: tfgnn.GraphTensor, user: str) -> tuple[str, str]:
 def ends(
     graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int = tfgnn.TARGET
 ) -> tuple[str, str]:
-    """The names of the sending and the receiving node set."""
+    """The names of the sending and the receiving node set.
+
+    Args:
+      graph: One graph, or several merged.
+      edge_set_name: One of the graph's.
+      receiver_tag: `tfgnn.TARGET`, or `tfgnn.SOURCE` for messages against the edges.
+    """
     edges = choose("edge set", edge_set_name, graph.edge_sets).adjacency
     return edges.node_set_name(tfgnn.reverse_tag(receiver_tag)), edges.node_set_name(receiver_tag)
 
@@ -37,7 +52,13 @@ def ends(
 def adjacency(
     graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int = tfgnn.TARGET
 ) -> ops.Adjacency:
-    """An edge set's structure. Within one trace, equal tensors give the same object."""
+    """An edge set's structure. Within one trace, equal tensors give the same object.
+
+    Args:
+      graph: One graph, or several merged.
+      edge_set_name: One of the graph's.
+      receiver_tag: `tfgnn.TARGET`, or `tfgnn.SOURCE` for messages against the edges.
+    """
     sending, receiving = (graph.node_sets[n] for n in ends(graph, edge_set_name, receiver_tag))
     edges = graph.edge_sets[edge_set_name].adjacency
     sender, receiver = edges[tfgnn.reverse_tag(receiver_tag)], edges[receiver_tag]
@@ -56,12 +77,20 @@ def _slot(*key: tf.Tensor) -> list[ops.Adjacency]:
 
 
 def graph_ids(piece: Piece) -> tf.Tensor:
-    """For each node or edge, the number of the graph that it is in. They ascend."""
+    """For each node or edge, the number of the graph that it is in. They ascend.
+
+    Args:
+      piece: A node set or an edge set.
+    """
     return ops.segment.ids_from_sizes(piece.sizes, size(piece))
 
 
 def graph_count(graph: tfgnn.GraphTensor) -> int | tf.Tensor:
-    """How many graphs were merged into this one."""
+    """How many graphs were merged into this one.
+
+    Args:
+      graph: One graph, or several merged.
+    """
     return ops.rows(graph.context.sizes)
 
 
@@ -70,7 +99,13 @@ def with_sets(
     node_sets: dict[str, tfgnn.NodeSet] | None = None,
     edge_sets: dict[str, tfgnn.EdgeSet] | None = None,
 ) -> tfgnn.GraphTensor:
-    """Adds or replaces whole sets."""
+    """Adds or replaces whole sets.
+
+    Args:
+      graph: One graph, or several merged.
+      node_sets: By name.
+      edge_sets: By name.
+    """
     return tfgnn.GraphTensor.from_pieces(
         graph.context,
         {**graph.node_sets, **(node_sets or {})},
@@ -84,7 +119,14 @@ def edge_set(
     features: tfgnn.Fields | None = None,
     sizes: tf.Tensor | None = None,
 ) -> tfgnn.EdgeSet:
-    """An edge set between two (node set name, indices); one graph unless `sizes` are given."""
+    """An edge set between two (node set name, indices); one graph unless `sizes` are given.
+
+    Args:
+      source: The senders' node set, and `[edges]` indices into it.
+      target: Likewise for the receivers.
+      features: Each `[edges, ...]`.
+      sizes: `[graphs]`, how many edges each has.
+    """
     return tfgnn.EdgeSet.from_fields(
         sizes=tf.stack([ops.rows(source[1])]) if sizes is None else sizes,
         features=features,

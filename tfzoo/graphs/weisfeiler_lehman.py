@@ -48,6 +48,12 @@ def wl_distinguishes(
     """True proves that two graphs are not isomorphic. False leaves it open.
 
     The options are those of `wl_colors`.
+
+    Args:
+      first: A homogeneous graph.
+      second: Another.
+      rounds: Of refinement; by default until the colours are stable.
+      use_states: Whether the nodes' states are their first colours.
     """
     if rounds is not None:
         check_at_least(0, rounds=rounds)

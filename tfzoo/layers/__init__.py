@@ -1,6 +1,6 @@
 """Keras layers. Convolutions follow TF-GNN's contract, so they fit into its `NodeSetUpdate`."""
 
-from tfzoo._discovery import import_submodules
+from tfzoo._discovery import import_submodules, public_names
 from tfzoo.layers.base import Layer
 from tfzoo.layers.conv.appnp import APPNPConv
 from tfzoo.layers.conv.attentive import Attention, AttentiveConv, recorded_attention
@@ -43,3 +43,4 @@ from tfzoo.layers.temporal.gated_conv import GatedTemporalConv
 from tfzoo.layers.temporal.partitioned_conv import PartitionedConv
 
 import_submodules(__name__)
+__all__ = public_names(globals())

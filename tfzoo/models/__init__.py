@@ -1,6 +1,6 @@
 """Backbones: Keras layers from GraphTensor to GraphTensor that know no data set and no task."""
 
-from tfzoo._discovery import import_submodules
+from tfzoo._discovery import import_submodules, public_names
 from tfzoo.models.custom import Custom
 from tfzoo.models.diffpool import DiffPoolNetwork
 from tfzoo.models.gin import GIN
@@ -10,3 +10,4 @@ from tfzoo.models.smoothing import dirichlet_energy, energy_by_depth
 from tfzoo.models.stack import EMBEDDING, Stack
 
 import_submodules(__name__)
+__all__ = public_names(globals())

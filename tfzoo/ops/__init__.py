@@ -1,5 +1,6 @@
 """How messages are computed. Layers say what to compute; only this package knows how."""
 
+from tfzoo._discovery import public_names
 from tfzoo.ops import grouping, segment
 from tfzoo.ops.adjacency import Adjacency, in_range
 from tfzoo.ops.aggregation import aggregate
@@ -31,3 +32,5 @@ from tfzoo.ops.tracing import (
     per_trace,
     rows,
 )
+
+__all__ = public_names(globals())

@@ -1,5 +1,6 @@
 """SavedModels that an unmodified TF Serving runs, and reading them back."""
 
+from tfzoo._discovery import public_names
 from tfzoo.serving.client import Client
 from tfzoo.serving.deployment import write_deployment
 from tfzoo.serving.exporting import export
@@ -12,3 +13,5 @@ from tfzoo.serving.request import Request
 from tfzoo.serving.signatures import requests
 from tfzoo.serving.stored import check_export, load_model, locate, read_manifest
 from tfzoo.serving.transferring import for_pretrained, table_options, transfer
+
+__all__ = public_names(globals())

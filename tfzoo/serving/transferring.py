@@ -73,6 +73,13 @@ def transfer(
       path: As for `load_model`.
       data: With the features that the export was trained on.
       **options: Of `create_model`, such as a lower `learning_rate`.
+
+    Example:
+      >>> data = tfzoo.load_dataset("karate")
+      >>> folder = tfzoo.export(tfzoo.create_model("gcn", data), "pretrained")
+      >>> model, data = tfzoo.transfer(folder, data)
+      >>> model.name
+      'gcn'
     """
     old = stored.load_model(path)
     data = for_pretrained(path, data)

@@ -12,8 +12,7 @@ from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs import Target
 from tfzoo.tasks import metrics
 
-# Keeps an exponential within float32.
-_MOST_LOG = 40.0
+_LEAST_RATIO = 1e-9
 _FALLING = re.compile(
     r"loss|error|mae|r?mse|msle|mape|b?ce|.*entropy|hinge|divergence|kld|poisson|logcosh|huber|false"
 )
@@ -175,17 +174,15 @@ class Values(Objective):
 
     def outputs(self, raw: tf.Tensor) -> tf.Tensor:
         target = self.target
-        if target.knee and not self._is_median:
-            values = target.mean * tf.exp(tf.clip_by_value(raw, -_MOST_LOG, _MOST_LOG))
-        else:
-            values = raw * (target.scale or 1.0) + (target.mean or 0.0)
+        values = raw * (target.scale or 1.0) + (target.mean or 0.0)
+        # Bounded before it grows exponentially, or its gradient would swamp the optimizer.
         if target.knee and self._is_median:
-            values = target.knee * tf.sinh(tf.clip_by_value(values, -_MOST_LOG, _MOST_LOG))
-        if not target.low:
-            return values
-        # The gradient passes, or a row that starts out of bounds would never come back.
-        bounded = tf.clip_by_value(values, target.low, target.high)
-        return tf.stop_gradient(bounded) + (values - tf.stop_gradient(values))
+            bounds = np.arcsinh(np.divide([target.low, target.high], target.knee))
+            values = target.knee * tf.sinh(_bounded(values, *bounds))
+        elif target.knee:
+            bounds = np.log(np.divide([target.low, target.high], target.mean).clip(_LEAST_RATIO))
+            values = target.mean * tf.exp(_bounded(raw, *bounds))
+        return _bounded(values, target.low, target.high) if target.low else values
 
     def loss(self, labels: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         target = self.target
@@ -203,6 +200,12 @@ class Values(Objective):
 
     def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"values": outputs}
+
+
+def _bounded(x: tf.Tensor, low: Any, high: Any) -> tf.Tensor:
+    """Clipped. The gradient passes, or a row that starts out of bounds would never come back."""
+    clipped = tf.clip_by_value(x, tf.constant(low, x.dtype), tf.constant(high, x.dtype))
+    return tf.stop_gradient(clipped) + (x - tf.stop_gradient(x))
 
 
 def for_target(target: Target) -> Objective:

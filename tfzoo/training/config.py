@@ -42,7 +42,13 @@ _SECTIONS = ("data", "model", "train")
 def recipe(
     *, data: Mapping[str, Any], model: Mapping[str, Any], train: Mapping[str, Any] | None = None
 ) -> ConfigDict:
-    """A whole config. `data` and `model` hold a `name`, and options that are checked on use."""
+    """A whole config. `data` and `model` hold a `name`, and options that are checked on use.
+
+    Args:
+      data: The arguments of `load_dataset`.
+      model: Those of `create_model`.
+      train: Keys of `TRAIN_DEFAULTS`, which docs/training.md explains.
+    """
     for section, values in {"data": data, "model": model}.items():
         if not isinstance(values.get("name"), str):
             raise InputError(f"The config needs {section}.name.")

@@ -58,7 +58,12 @@ def data_options(config: ConfigDict) -> dict[str, Any]:
 
 
 def load_data(config: ConfigDict, data_dir: PathLike | None = None) -> datasets.Data:
-    """The data that `config.data` names."""
+    """The data that `config.data` names.
+
+    Args:
+      config: From `recipe` or `load_config`.
+      data_dir: See `load_dataset`.
+    """
     options = data_options(config)
     with ignoring_unused(options.pop(migrations.IGNORE_UNUSED, False)):
         data = datasets.load_dataset(data_dir=data_dir, **options)
@@ -263,7 +268,14 @@ def fit_model(
     seed: int = 0,
     callbacks: Sequence[tf.keras.callbacks.Callback] = (),
 ) -> tasks.GraphModel:
-    """A model with the weights of its best epoch on the validation data. It writes no files."""
+    """A model with the weights of its best epoch on the validation data. It writes no files.
+
+    Args:
+      config: From `recipe` or `load_config`.
+      data: From `load_data`.
+      seed: For the weights, dropout and shuffling.
+      callbacks: Further Keras callbacks.
+    """
     model = build_model(config, data, seed)
     fit(config, data, model, [early_stopping(config, data), *callbacks])
     return model

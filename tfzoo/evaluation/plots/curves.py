@@ -11,7 +11,11 @@ from tfzoo.evaluation.plots.canvas import figure
 
 
 def learning_curves(history: Any) -> Figure:
-    """The loss and the first metric by epoch, from what `fit` returns or a list of epochs' logs."""
+    """The loss and the first metric by epoch, from what `fit` returns or a list of epochs' logs.
+
+    Args:
+      history: A Keras `History`, or a dict for each epoch.
+    """
     logs: Mapping | Sequence = getattr(history, "history", history)
     columns = logs if isinstance(logs, Mapping) else pd.DataFrame(logs)
     names = list(dict.fromkeys(name.removeprefix("val_") for name in columns))

@@ -19,7 +19,13 @@ _FOR, _AGAINST = "#1a9850", "#d73027"
 
 
 def graph(graph: tfgnn.GraphTensor, colours: Any = None, names: Any = None) -> Figure:
-    """A graph of up to 3,000 nodes, each with a class or number for its colour, and a name."""
+    """A graph of up to 3,000 nodes, each with a class or number for its colour, and a name.
+
+    Args:
+      graph: With one node set and one edge set.
+      colours: `[nodes]` classes or numbers.
+      names: `[nodes]` texts.
+    """
     nodes, edges = graphs.only_sets(graph, "This picture")
     count, links = int(graph.node_sets[nodes].total_size), graph.edge_sets[edges].adjacency
     if count > MAX_NODES:
@@ -37,7 +43,13 @@ def graph(graph: tfgnn.GraphTensor, colours: Any = None, names: Any = None) -> F
 
 
 def explanation(explained: Any, edges: int = 20, features: int = 10) -> Figure:
-    """An `Explanation`: the edges that matter most, around its node, and the features that do."""
+    """An `Explanation`: the edges that matter most, around its node, and the features that do.
+
+    Args:
+      explained: From `explain`.
+      edges: At most so many are drawn.
+      features: At most so many are listed.
+    """
     shown = explained.edges.head(edges)
     network = nx.DiGraph()
     network.add_nodes_from(explained.nodes)

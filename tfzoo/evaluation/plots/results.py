@@ -13,7 +13,12 @@ _MOST_POINTS = 20_000
 
 
 def embeddings(vectors: Any, colours: Any = None) -> Figure:
-    """Rows on their first two principal components; a seeded sample of them past 20,000."""
+    """Rows on their first two principal components; a seeded sample of them past 20,000.
+
+    Args:
+      vectors: `[rows, width]`.
+      colours: `[rows]` classes or numbers.
+    """
     rows = np.random.default_rng(0).permutation(len(vectors))[:_MOST_POINTS]
     x = np.asarray(vectors, np.float64)[rows]
     x = np.pad(x - x.mean(axis=0), [[0, 0], [0, 1]])
@@ -28,6 +33,11 @@ def confusion_matrix(truth: Any, predicted: Any, names: Sequence[str] | None = N
     """Counts by true and predicted class number, shaded by their share of the true class.
 
     `predicted` may also be a score for each class. Rows whose truth is negative are left out.
+
+    Args:
+      truth: `[rows]` class numbers.
+      predicted: `[rows]` or `[rows, classes]`.
+      names: Of the classes.
     """
     truth, predicted = np.asarray(truth), np.asarray(predicted)
     predicted = predicted.argmax(axis=1) if predicted.ndim == 2 else predicted

@@ -13,7 +13,11 @@ _FLOOR = 1e-14
 
 
 def over_smoothing(energies: Mapping[str, Sequence[float]]) -> Figure:
-    """A line for each name, from what `models.energy_by_depth` gave for it."""
+    """A line for each name, from what `models.energy_by_depth` gave for it.
+
+    Args:
+      energies: By name, a value for each depth.
+    """
     result, (axes,) = figure()
     lines = [axes.semilogy(np.maximum(values, _FLOOR), ".-")[0] for values in energies.values()]
     axes.set(xlabel="convolutions", ylabel="Dirichlet energy")

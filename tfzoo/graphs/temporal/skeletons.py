@@ -93,6 +93,9 @@ def sequences_graph(sequences: Sequence[Any]) -> tfgnn.GraphTensor:
     """One merged graph of `[frames, joints, channels]` arrays, which may differ in length.
 
     A NaN is replaced from the frames around it, and a frame of nothing else is left out.
+
+    Args:
+      sequences: All with the same joints and channels.
     """
     arrays = [_repaired(number, np.array(s, np.float32)) for number, s in enumerate(sequences)]
     if len({array.shape[1:] for array in arrays}) != 1:

@@ -18,7 +18,11 @@ STEP = "step"
 
 
 def sequence_graph(snapshots: Sequence[tfgnn.GraphTensor]) -> tfgnn.GraphTensor:
-    """The graph of these snapshots, oldest first. Node `i` is the same node in each."""
+    """The graph of these snapshots, oldest first. Node `i` is the same node in each.
+
+    Args:
+      snapshots: Homogeneous graphs with equally many nodes.
+    """
     return folded(merged_snapshots(snapshots), len(snapshots))
 
 

@@ -18,6 +18,9 @@ def undirected(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
 
     The weights of repeats add up, and the heavier direction counts. Other features are those of
     a pair's first edge. An edge set between two node sets gains a reverse.
+
+    Args:
+      graph: One graph, or several merged.
     """
     within = [name for name in ordinary(graph.edge_sets) if len({*ends(graph, name)}) == 1]
     between = [name for name in ordinary(graph.edge_sets) if name not in within]

@@ -37,6 +37,9 @@ def normalized_laplacian(graph: tfgnn.GraphTensor) -> scipy.sparse.csr_array:
     """`I - D^-1/2 A D^-1/2`, with `(A + A^T) / 2` in place of a directed `A`.
 
     An isolated node has 1 on the diagonal.
+
+    Args:
+      graph: With one node set and one edge set.
     """
     _, name = only_sets(graph, "The Laplacian")
     smooth = symmetric_normalized(adjacency(graph, name), edge_weight(graph.edge_sets[name]))
@@ -50,17 +53,31 @@ def fourier_basis(graph: tfgnn.GraphTensor, size: int | None = None) -> FourierB
 
     A repeated eigenvalue is kept whole or left out, because a part of its eigenspace would
     depend on how the nodes are numbered.
+
+    Args:
+      graph: With one node set and one edge set.
+      size: None for all.
     """
     return _lowest(normalized_laplacian(graph), size)
 
 
 def fourier_transform(basis: FourierBasis, x: Any) -> tf.Tensor:
-    """`U^T x`: how much of each eigenvector the signals `[nodes, ...]` hold."""
+    """`U^T x`: how much of each eigenvector the signals `[nodes, ...]` hold.
+
+    Args:
+      basis: From `fourier_basis`.
+      x: `[nodes, ...]`; the result is `[eigenvectors, ...]`.
+    """
     return _product(basis.eigenvectors.T, x)
 
 
 def inverse_fourier_transform(basis: FourierBasis, spectrum: Any) -> tf.Tensor:
-    """`U spectrum`: the signals on the nodes."""
+    """`U spectrum`: the signals on the nodes.
+
+    Args:
+      basis: From `fourier_basis`.
+      spectrum: `[eigenvectors, ...]`; the result is `[nodes, ...]`.
+    """
     return _product(basis.eigenvectors, spectrum)
 
 
@@ -74,7 +91,12 @@ def _product(matrix: np.ndarray, x: Any) -> tf.Tensor:
 
 @transform("fourier_basis", host_only="it finds eigenvectors with SciPy")
 def with_fourier_basis(graph: tfgnn.GraphTensor, size: int) -> tfgnn.GraphTensor:
-    """Stores each graph's `fourier_basis` for `SpectralConv`; columns past its end are zero."""
+    """Stores each graph's `fourier_basis` for `SpectralConv`; columns past its end are zero.
+
+    Args:
+      graph: With one node set and one edge set.
+      size: The number of eigenvectors.
+    """
     node_set, _ = only_sets(graph, "The Fourier basis")
     laplacian, sizes = normalized_laplacian(graph), graph.node_sets[node_set].sizes.numpy()
     _check_size(int(sizes.max(initial=0)), laplacian.shape[0], size)

@@ -337,7 +337,10 @@ class ProblemBuilder:
         ids = {}
         if self.rows == "pair":
             source, name, target = ends_of(self.home)
-            given.update(edge_set=name, undirected=not directed and source == target)
+            is_symmetric = not directed and source == target
+            if {"name": "edge_summary", "edge_set": name, "end": "source"} in before:
+                is_symmetric = is_symmetric and edge_steps.is_listed_both_ways(graph, name)
+            given.update(edge_set=name, undirected=is_symmetric)
             ids["target_ids"] = tables.ids(target)
             if not self.labels and version > 1:
                 given["ids"] = [node_index(tables, kind) for kind in (source, target)]

@@ -41,7 +41,7 @@ def _has_direction(
     source, target = pairs[pairs[:, 0] != pairs[:, 1]].T
     if not len(source) or not 0.01 < np.mean(source < target) < 0.99:
         return False
-    returned = np.isin(edge_keys(target, source), edge_keys(source, target)).mean()
+    returned = _share_returned(source, target)
     if has_columns or returned > _RETURNED or labels is None:
         return has_columns or _RETURNED < returned < 1
     into, out = (np.bincount(end, minlength=len(labels)) for end in (target, source))
@@ -50,6 +50,15 @@ def _has_direction(
     groups = [own for _, own in pd.Series(balance).groupby(labels[rows])]
     is_testable = 1 < len(groups) < len(rows) and np.ptp(balance) > 0
     return bool(is_testable and scipy.stats.kruskal(*groups).pvalue < _BY_CHANCE)
+
+
+def _share_returned(source: np.ndarray, target: np.ndarray) -> float:
+    return np.isin(edge_keys(target, source), edge_keys(source, target)).mean()
+
+
+def is_listed_both_ways(graph: tfgnn.GraphTensor, name: str) -> bool:
+    """Whether nearly every edge of the set `name` has its reverse in the raw `graph`."""
+    return _share_returned(*edge_pairs(graph, name).T) > 1 - _RETURNED
 
 
 def training_classes(labels: Labels, train: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
 from tfzoo.errors import InputError, check_choice, choose
 
-Sources: TypeAlias = "Source | Mapping[Any, Source]"
+Sources: TypeAlias = Source | Mapping[Any, Source]
 
 # A key column's name: for all tables, or by table as a mapping or as "table=column,...".
 Choice: TypeAlias = "str | Mapping[Any, str] | None"

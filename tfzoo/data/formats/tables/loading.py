@@ -16,7 +16,7 @@ from tfzoo.errors import InputError, check_choice
 
 
 def from_tables(
-    nodes: "Sources | None",
+    nodes: Sources | None,
     edges: Sources,
     label: str | Sequence[str] | None = None,
     *,
@@ -26,7 +26,7 @@ def from_tables(
     target: Choice = None,
     weight: Choice = None,
     graph_id: str | None = None,
-    graph_table: "Source | None" = None,
+    graph_table: Source | None = None,
     directed: bool | None = None,
     ignore: str | Sequence[str] = (),
     split: str | None = None,

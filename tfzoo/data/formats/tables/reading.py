@@ -17,8 +17,6 @@ from tfzoo.data.formats.tables.files import MAX_ROWS, read_file
 from tfzoo.data.formats.tables.ids import has_lost_digits, one_spelling
 from tfzoo.errors import InputError, check_choice, local_path
 
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
-
 HEADER_ADVICE = "If its first line is data, put a header above it."
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -196,6 +194,9 @@ def with_truth_as_numbers(table: Table, columns: Sequence[str]) -> Table:
         if text.isin(list(_TRUTH)).any():
             cells[column] = text.replace(_TRUTH)
     return Table(table.name, pd.DataFrame(cells), table.delimiter)
+
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Table
 
 
 def read_table(

@@ -85,10 +85,12 @@ def read_labels(
         values, is_other = table.try_numbers(column)
         is_other = is_other | ((text == "\\N").to_numpy() & (format_version == 1))
         is_numeric = not is_other.any() and not text.str.fullmatch(r"0\d+").any()
-        distinct = np.unique(values[~np.isnan(values)])
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         if is_numeric or (len(distinct) > 20 and is_other.mean() < 0.1 and not kind):
             table.numbers(column)
-        is_named_class = bool(re.search(_CLASS_NAME, column))
+        # Counts thin out into single values, whatever their column is called.
+        has_tail = format_version > 1 and len(distinct) > 20 and np.mean(counts == 1) > 0.25
+        is_named_class = bool(re.search(_CLASS_NAME, column)) and not has_tail
         most = min(200 if is_named_class else 20, _most_classes((~np.isnan(values)).sum()))
         are_codes = len(distinct) <= most and (distinct == distinct.round()).all()
         are_small = len(distinct) <= 2 or np.ptp(distinct) <= 50 or is_named_class
