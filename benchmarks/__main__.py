@@ -85,9 +85,11 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--rows", default="", help="a regular expression for the rows' names")
     parser.add_argument("--libraries", default="", help="such as tfzoo,pyg; by default all")
-    parser.add_argument("--output", type=Path, help="a JSON file for the measurements")
+    parser.add_argument("--output", type=Path, help="a JSON file; --rows keeps its other rows")
     options = parser.parse_args()
     results: dict[str, dict] = {}
+    keeps_others = options.rows and options.output and options.output.exists()
+    earlier = json.loads(options.output.read_text()) if keeps_others else {}
     for suite, rows in suites.rows_by_suite().items():
         with tempfile.TemporaryDirectory() as folder, Workers(suite) as workers:
             for row in (row for row in rows if re.search(options.rows, row.name)):
@@ -99,7 +101,7 @@ def main() -> None:
                     row, [k for k in row.modes if k in chosen], arrays
                 )
                 if options.output:
-                    options.output.write_text(json.dumps(results, indent=1) + "\n")
+                    options.output.write_text(json.dumps(earlier | results, indent=1) + "\n")
     print(tables.speed(results))
 
 
