@@ -33,7 +33,7 @@ def main() -> None:
     options = {"with_graph": WITH_GRAPH.value, "top_k": TOP_K.value, "tables": _inputs.given(FILES)}
     _cli.start_tensorflow()
     export = tfzoo.training.export_run if WORKDIR.value else tfzoo.training.export_again
-    folder = export(WORKDIR.value or MODEL.value, OUTPUT.value, DATA_DIR.value, **options)
+    folder = export(WORKDIR.value or _cli.required(MODEL), OUTPUT.value, DATA_DIR.value, **options)
     print(" ".join(tfzoo.serving.contents(folder)))
     print(f"export: {folder}")
 

@@ -5,7 +5,9 @@ import functools
 import pickle
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tensorflow.core.protobuf import saved_model_pb2
@@ -16,7 +18,7 @@ class Refused(Exception):
 
 
 @functools.cache
-def _loader():
+def _loader() -> Any:
     script = Path(__file__).with_name("cpp_loader.py")
     process = subprocess.Popen(
         [sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -26,12 +28,12 @@ def _loader():
 
 
 @functools.cache
-def meta_graph(folder):
+def meta_graph(folder: str | Path) -> Any:
     stored = (Path(folder) / "saved_model.pb").read_bytes()
     return saved_model_pb2.SavedModel.FromString(stored).meta_graphs[0]
 
 
-def serve(folder, signature, inputs):
+def serve(folder: str | Path, signature: str, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The named outputs, from a process that has only TensorFlow's C++ library."""
     definition, loader = meta_graph(folder).signature_def[signature], _loader()
     assert inputs.keys() == set(definition.inputs)

@@ -80,7 +80,10 @@ def attribute(model: tasks.GraphModel, graph: tfgnn.GraphTensor, output: str | N
         if slope is not None
     }
     if nodes is not None:
-        attention = [(nodes[source], nodes[end], weights) for source, end, weights in attention]
+        attention = [
+            layers.Attention(nodes[source], nodes[end], weights)
+            for source, end, weights in attention
+        ]
     decoded = model.head.objective.decode(outputs[None])
     value = float(decoded.get("probabilities", outputs[None])[0, column])
     return Attribution(target.names[column], value, edges, features, attention)

@@ -19,7 +19,7 @@ from tfzoo.data.formats.tables.predicting import read_like
 from tfzoo.errors import InputError
 from tfzoo.evaluation.attribution import Attribution, attribute
 from tfzoo.serving import NamedGraph, load_model, request_hops
-from tfzoo.serving.neighborhoods import EdgeIndex
+from tfzoo.serving.neighborhoods import EdgeIndex, readout_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -117,8 +117,8 @@ def explain(
     else:
         graph, names = _neighborhood(model, source, node)
     asked = [
-        names[node_set][int(graphs.readout_nodes(graph, key)[0])]
-        for key, node_set in model.head.readout_sets().items()
+        names[node_set][int(nodes[0])]
+        for node_set, nodes in readout_of(graph, model.head.readout_sets()).values()
     ]
     graph = graphs.preprocess(graph, model.spec.transforms)
     # A transform may add nodes, such as a virtual one.
@@ -219,7 +219,7 @@ def _edge_table(graph: tfgnn.GraphTensor, found: Attribution, names: Names) -> p
 def _feature_table(
     spec: graphs.DataSpec, graph: tfgnn.GraphTensor, found: Attribution
 ) -> pd.DataFrame:
-    rows = []
+    rows: list[tuple[Any, float]] = []
     for (node_set, feature), importance in found.features.items():
         labels: Sequence[Any] = range(len(importance))
         if node_set == graphs.READOUT:

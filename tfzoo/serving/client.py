@@ -14,6 +14,7 @@ from tfzoo import graphs
 from tfzoo.errors import InputError
 from tfzoo.serving import examples, signatures, stored, wire
 from tfzoo.serving.deployment import MAX_BATCH_SIZE, TIMEOUT_SECONDS
+from tfzoo.serving.neighborhoods import readout_of
 from tfzoo.serving.predictor import Outputs, Predictor, joined
 from tfzoo.serving.request import Tensors
 
@@ -82,7 +83,9 @@ class Client(Predictor):
         return joined(answers)
 
     def _refuse_repeated_edges(self, graph: tfgnn.GraphTensor) -> None:
-        pairs = np.stack([graphs.readout_nodes(graph, key) for key in self._request.readout], 1)
+        pairs = np.stack(
+            [nodes for _, nodes in readout_of(graph, self._request.readout).values()], 1
+        )
         edges = graph.edge_sets[self.spec.details["relation"]["edge_set"]]
         if edges.features.keys() - {graphs.WEIGHT} and len(np.unique(pairs, axis=0)) < len(pairs):
             raise InputError(
