@@ -4,6 +4,7 @@
   tfzoo recommend --model=runs/friends --edges=today.csv --output=recommendations.csv
 
 The graph is the one that trained the model, with all its edges, unless flags name other files.
+A run's folder keeps that graph, so the tables of training need not be there.
 """
 
 import csv
@@ -23,7 +24,8 @@ DATA_DIR = _cli.define_data_dir()
 
 
 def main() -> None:
-    path, tables = _cli.required(MODEL), _inputs.given(FILES)
+    path = _cli.required(MODEL)
+    tables = _inputs.given(FILES)
     if not (IDS.value or OUTPUT.value):
         raise InputError("Name some nodes with --ids, or a file for all of them with --output.")
     ids = [cell.strip() for cell in next(csv.reader([IDS.value]))] if IDS.value else None

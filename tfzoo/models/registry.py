@@ -21,6 +21,7 @@ class ModelEntry:
         the attribute `hops`: how far from a node its result reads, or None if it is not local.
       preset: The options that make it this model.
       tasks: The tasks that it serves; None for all that read node states.
+      defaults: Options of the head or of training that suit this model better than the task's.
 
     Example:
       >>> tfzoo.models.entries()["gcnii"].preset["depth"]
@@ -30,6 +31,7 @@ class ModelEntry:
     backbone: Callable[..., tf.keras.layers.Layer]
     preset: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     tasks: Collection[str] | None = None
+    defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def conv(self, options: Mapping[str, Any]) -> layers.ConvEntry | None:
         """The convolution that these options choose. It says what the model is fit for.

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import fnmatch
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -63,6 +64,8 @@ def create_model(name: str | tf.keras.layers.Layer, data: Any, **options: Any) -
         edge_features.check(model, options, is_given)
     if spec is not data:
         data.check_model(model)
+        if start_from := getattr(model.backbone, "start_from", None):
+            start_from(data.preprocessed)
     return model
 
 
@@ -143,7 +146,7 @@ class GraphModel(GraphLoops):
         check_options(model, options, known)
         keras3.refuse(options)
         defaults = {k: v for k, v in head.defaults.items() if k in known and k not in entry.preset}
-        options = {**_TRAINING_DEFAULTS, **defaults, **options}
+        options = {**_TRAINING_DEFAULTS, **defaults, **entry.defaults, **options}
         self.__dict__.update(spec=spec, options=options, entry=entry)
 
         # Keras wraps the dicts that a layer keeps, in place, after which JSON refuses them.
@@ -232,6 +235,7 @@ class GraphModel(GraphLoops):
                 key: [metric for metric in tf.nest.flatten(given[key]) if metric not in list(own)]
                 for key in given.keys() & {"metrics", "weighted_metrics"}
             }
+            of_graphs = self.head.validation_metrics()
             added = [adapters.RowMetric(metric, objective) for metric in tf.nest.flatten(asked)]
             # The legacy class updates a weight with one fused kernel, the newer with a dozen ops.
             optimizer = optimizer or self.optimizer
@@ -246,6 +250,7 @@ class GraphModel(GraphLoops):
             _given=given,
             _row_metrics=[metric for name, metric in own.items() if name not in names],
             _added_metrics=added,
+            _validation_metrics=of_graphs,
             _row_loss=row_loss if scale == 1 else lambda *pair: scale * row_loss(*pair),
             _decays=self._weight_decays(),
         )
@@ -269,7 +274,8 @@ class GraphModel(GraphLoops):
         if _compat.is_saving():
             return []
         added = [row.metric for row in vars(self).get("_added_metrics", [])]
-        return [*vars(self).get("_row_metrics", []), *added]
+        own = (vars(self).get(name, []) for name in ("_row_metrics", "_validation_metrics"))
+        return [*itertools.chain(*own), *added]
 
     def _weight_decays(self) -> list[tuple[tf.Variable, float]]:
         decay = self.options["weight_decay"]
@@ -297,12 +303,16 @@ class GraphModel(GraphLoops):
         # Nothing differentiates this backward pass.
         with ops.forward_only():
             self.optimizer.minimize(loss, self.trainable_variables, tape=tape)
-        return self.get_metrics_result()
+        left_out = {metric.name for metric in self._validation_metrics}
+        return {k: v for k, v in self.get_metrics_result().items() if k not in left_out}
 
     @tf.autograph.experimental.do_not_convert
     def test_step(self, data: tuple) -> dict[str, tf.Tensor]:
         with ops.forward_only():
             self._measure(data, training=False)
+            graph, labels, weights = tf.keras.utils.unpack_x_y_sample_weight(data)
+            for metric in self._validation_metrics:
+                metric.update_state(labels, self.encode(graph), weights)
         return self.get_metrics_result()
 
     def needed_part(self, batch: FullBatch, training: bool) -> tuple:

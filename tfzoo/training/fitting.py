@@ -14,6 +14,7 @@ from tfzoo.errors import InputError, ignoring_unused
 from tfzoo.evaluation.calibration import fit_calibration
 from tfzoo.serving.stored import read_manifest
 from tfzoo.tasks.edge_features import as_stored
+from tfzoo.tasks.heads.link import is_recommendation
 from tfzoo.training import migrations, sources, table_defaults
 from tfzoo.training.config import plain
 from tfzoo.training.workdir import PathLike
@@ -28,6 +29,8 @@ _FEW_ROWS = 100
 _TABLE_MODELS = ("auto", "tabular")
 # Steps of full-batch training to each validation, where the config leaves that open.
 _VALIDATE_EVERY = 4
+# For more items than this, a recommender has vectors of half the width, to spare memory.
+_MANY_ITEMS = 30_000
 
 
 def data_options(config: ConfigDict) -> dict[str, Any]:
@@ -95,6 +98,10 @@ def chosen_model(
         return options
     if table_defaults.is_for(data.spec) and options["name"] in _TABLE_MODELS:
         return {**table_defaults.table_model(data), **options, "name": "tabular"}
+    if is_recommendation(data.spec) and options["name"] in ("auto", "recommender"):
+        items = data.graph.node_sets[data.spec.details["relation"]["target"]].total_size
+        narrower = {"embedding_units": 128} if items > _MANY_ITEMS else {}
+        return {**narrower, **options, "name": "recommender"}
     return sources.model_options(options, data.spec, models.entries())
 
 
@@ -224,6 +231,38 @@ def fit(
         callbacks=[StopOnNonFiniteLoss(), *callbacks],
         verbose=0,
     )
+
+
+def fit_again(
+    config: ConfigDict,
+    data: datasets.Data,
+    model: tasks.GraphModel,
+    stopping: tasks.EarlyStopping,
+    history: Sequence[Mapping[str, float]],
+    done: int,
+    callbacks: Sequence[tf.keras.callbacks.Callback],
+) -> None:
+    """Trains without validation, for the epochs of an earlier `fit` and at its learning rates.
+
+    Args:
+      config: That fit's.
+      data: To train on.
+      model: From `build_model`.
+      stopping: That fit's `early_stopping`, with its monitor.
+      history: That fit's logs.
+      done: How many of the epochs `model` has had.
+      callbacks: For Keras.
+    """
+    if config.train.schedule == "plateau":
+        halving = _HalveOnPlateau(stopping, history[:done])
+        halving.set_model(model)
+        replay = tf.keras.callbacks.LambdaCallback(
+            on_train_begin=halving.on_train_begin,
+            on_epoch_end=lambda epoch, _: halving.on_epoch_end(epoch, history[epoch]),
+        )
+        callbacks = [*callbacks, replay]
+    callbacks = [StopOnNonFiniteLoss(), *callbacks]
+    model.fit(data.train, epochs=len(history), initial_epoch=done, callbacks=callbacks, verbose=0)
 
 
 def calibrated(

@@ -11,14 +11,15 @@ import tensorflow_gnn as tfgnn
 from matplotlib.figure import Figure
 from ml_collections import ConfigDict
 
-from tfzoo import _versions, evaluation, serving, tasks
+from tfzoo import _versions, evaluation, graphs, serving, tasks
 from tfzoo import data as datasets
 from tfzoo._discovery import resolve
 from tfzoo.errors import InputError
 from tfzoo.evaluation import plots
 from tfzoo.evaluation.comparison import MODEL, WITHOUT_EDGES
 from tfzoo.evaluation.report import html_report
-from tfzoo.training import fitting, reporting
+from tfzoo.tasks.heads.link import is_recommendation
+from tfzoo.training import fitting, known_links, last_fit, reporting
 from tfzoo.training import workdir as files
 from tfzoo.training.config import plain
 
@@ -47,6 +48,8 @@ def write(
     model = fitting.calibrated(config, data, model)
     cards = evaluation.scorecards(data, model)
     scores = {part: card.scores() for part, card in cards.items()}
+    known_links.keep(data, folder)
+    model = last_fit.model_to_export(config, data, model, folder, history, saves=True)
     # A kill may have come after this run's export, or `tfzoo export` may have saved an early epoch.
     if export_problem(folder) or serving.read_manifest(folder)["metrics"] != scores:
         serving.export(model, folder / files.EXPORT, recipe=plain(config), metrics=scores)
@@ -57,7 +60,8 @@ def write(
 
     *_, part = cards
     rivals = {MODEL: cards[part]}
-    if config.train.baseline:
+    # Without edges, a recommender has only popularity to go by, and that needs no training.
+    if config.train.baseline and not is_recommendation(data.spec):
         bare = _without_edges(config, data, seed)
         files.write_json(
             folder / files.BASELINE, {part: card.scores() for part, card in bare.items()}
@@ -72,7 +76,7 @@ def write(
         comparison,
         cards[part].rows,
         figures=figures,
-        commands=_commands(config),
+        commands=_commands(config, data.spec),
         contents=serving.contents(folder),
     )
     _versions.write_text(folder / files.REPORT, page)
@@ -105,7 +109,7 @@ def write_outputs(data: datasets.Data, model: tasks.GraphModel, folder: Path) ->
     return figures
 
 
-def _commands(config: ConfigDict) -> list[str]:
+def _commands(config: ConfigDict, spec: graphs.DataSpec) -> list[str]:
     """With made-up file names, as a report is passed on."""
     form = datasets.FORMATS.get(config.data.name)
     given = plain(config.data)
@@ -114,6 +118,8 @@ def _commands(config: ConfigDict) -> list[str]:
         names = [flag.name for flag in form.flags if flag.kind == "file" and given.get(flag.name)]
         inputs = " ".join(_file_flag(name, given.get(name)) for name in (*names, form.file.name))
         commands.insert(0, f"tfzoo predict --model=export {inputs} --output=predictions.csv")
+    if is_recommendation(spec):
+        commands.insert(0, "tfzoo recommend --model=. --output=recommendations.csv")
     request = f"{files.EXPORT}/1/assets.extra/example_request.json"
     return [
         *commands,

@@ -6,12 +6,13 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from tfzoo import evaluation, graphs, serving
+from tfzoo import evaluation, graphs, serving, tasks
 from tfzoo.data import Data
 from tfzoo.errors import InputError, local_path
 from tfzoo.evaluation.scoring import Scores
 from tfzoo.serving.privacy import lacks_paths
-from tfzoo.training import fitting, migrations
+from tfzoo.tasks.heads.link import is_recommendation
+from tfzoo.training import fitting, last_fit, migrations
 from tfzoo.training import workdir as files
 from tfzoo.training.checkpoints import Checkpoints
 from tfzoo.training.config import overridden
@@ -108,6 +109,8 @@ def evaluate(
 ) -> Scores:
     """The validation and test scores of an export. Rows keep the part that they had in its run.
 
+    A recommender is scored as it was before its last fit.
+
     Args:
       path: An export, or a run's folder.
       config: Whose data and split to use instead.
@@ -123,9 +126,29 @@ def evaluate(
         if fitting.fingerprint(data, record) != record["data_fingerprint"]:
             data = with_stored_split(data, workdir / files.SPLIT)
     model = serving.load_model(path)
+    if is_recommendation(data.spec) and not config:
+        if not workdir:
+            raise InputError(
+                f"{path} has learned every link in a last fit, so none is left to score it on. "
+                "Name its run's folder, or new data with --config."
+            )
+        model, _ = _best_epoch(workdir, data)
     if correct_and_smooth:
         return evaluation.correct_and_smooth(data, model).scores
     return evaluation.scores(data, model)
+
+
+def _best_epoch(folder: Path, data: Data) -> tuple[tasks.GraphModel, list[dict[str, float]]]:
+    """The model in a run's checkpoint, and each epoch's logs."""
+    record = files.read_run(folder)
+    config = overridden(record["config"], {})
+    model = fitting.build_model(config, data, chosen=fitting.chosen_model(config, data, record))
+    stopping = fitting.early_stopping(config, data, record)
+    saver = Checkpoints(folder / files.CHECKPOINTS, model, stopping, 0)
+    if not saver.restore():
+        raise InputError(f"{folder} holds no checkpoint yet.")
+    stopping.restore()
+    return model, saver.history
 
 
 def export_run(
@@ -157,13 +180,10 @@ def export_run(
     config = overridden(record["config"], {})
     data = fitting.load_data(config, data_dir)
     files.check_same(folder, {**record, "data_fingerprint": fitting.fingerprint(data, record)})
-    model = fitting.build_model(config, data, chosen=fitting.chosen_model(config, data, record))
-    stopping = fitting.early_stopping(config, data, record)
-    if not Checkpoints(folder / files.CHECKPOINTS, model, stopping, 0).restore():
-        raise InputError(f"{folder} holds no checkpoint yet.")
-    stopping.restore()
+    model, history = _best_epoch(folder, data)
     model = fitting.calibrated(config, data, model)
     scores = evaluation.scores(data, model)
+    model = last_fit.model_to_export(config, data, model, folder, history, saves=False)
     recipe = record["config"]
     graph = (_tables(folder, data.spec.details, recipe, tables) or data) if with_graph else None
     return serving.export(model, base, with_graph=graph, top_k=top_k, recipe=recipe, metrics=scores)

@@ -12,7 +12,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import graphs
 from tfzoo.data.base import Data
 from tfzoo.data.keyed_splits import draw_parts, id_hashes, pair_hashes
-from tfzoo.data.problems.dated_links import split_by_time
+from tfzoo.data.problems.dated_links import checked_times, split_by_time
 from tfzoo.data.problems.negatives import NonEdges
 from tfzoo.data.problems.pairs import (
     PairData,
@@ -26,15 +26,20 @@ from tfzoo.data.problems.pairs import (
     some_edges,
     without_pairs,
 )
+from tfzoo.data.problems.user_batches import UserBatches, encoder_count
 from tfzoo.data.registry import ADAPTERS, Adapter
 from tfzoo.data.splits import PARTS, Split, random_split
 from tfzoo.errors import InputError, check_at_least, check_rate
+from tfzoo.graphs.transforms.history import TIME
+from tfzoo.tasks.heads.link import is_recommendation
 from tfzoo.tasks.heads.pairs import Relation
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LinkData(PairData):
     """Rows are `pairs`, and `graph` has the training edges alone.
+
+    The examples of a recommendation task are those of `UserBatches`, which have no negatives.
 
     Attributes:
       whole_graph: With the held-out edges too: the one to recommend from.
@@ -60,8 +65,36 @@ class LinkData(PairData):
         if training:
             is_usual = rows is self.split.train
             return drawn(*(self._usual_steps if is_usual else self._steps(self.pairs[rows])))
+        if is_recommendation(self.spec):
+            return self._users.held_out(self.preprocessed, self.links(rows))
+        return self.pair_examples(rows)
+
+    def pair_examples(self, rows: np.ndarray) -> tf.data.Dataset:
+        """One example with a logit to predict for each row, whether a link or a negative.
+
+        Args:
+          rows: Of `pairs`.
+        """
         graph = graphs.with_readout(self.preprocessed, self.relation.readout(*self.pairs[rows].T))
         return graphs.full_batch((graph, self.labels[rows], np.ones(len(rows), np.float32)))
+
+    def links(self, rows: np.ndarray) -> np.ndarray:
+        """`[links, 2]`: the pairs that are no negatives.
+
+        Args:
+          rows: Of `pairs`.
+        """
+        return self.pairs[rows[self.labels[rows, 0] == 1]]
+
+    def with_all_links(self) -> "LinkData":
+        """For a last fit: every link is in training, and only negatives are held out."""
+        links, negatives = (np.flatnonzero(self.labels[:, 0] == label) for label in (1, 0))
+        split = Split(links, negatives, links[:0])
+        return dataclasses.replace(self, graph=self.whole_graph, split=split)
+
+    @functools.cached_property
+    def _users(self) -> UserBatches:
+        return UserBatches(self.graph, self.relation, self.pairs[self.split.train])
 
     @functools.cached_property
     def _usual_steps(self) -> tuple[Callable[..., tuple], int]:
@@ -70,6 +103,10 @@ class LinkData(PairData):
     def _steps(self, links: np.ndarray) -> tuple[Callable[..., tuple], int]:
         """What makes a training step's example, and the steps of an epoch."""
         relation = self.relation
+        steps = self.spec.transforms
+        # A step that is no TensorFlow op cannot be repeated on each batch's own graph.
+        if is_recommendation(self.spec) and not graphs.host_steps(steps):
+            return UserBatches(self.graph, relation, links).training(steps)
         non_edges = non_edges_of(self.graph, relation, self.pairs)
         groups = pair_groups(relation, links)
         rounds = min(self.rounds, groups.max() + 1)
@@ -138,7 +175,8 @@ def link_data(
     edge_parts: Any = None,
     times: Any = None,
     ids: Sequence[Any] | None = None,
-    rounds: int = 4,
+    recommend: bool = False,
+    rounds: int | None = None,
     negatives: int = 1,
     seed: int = 0,
     **spec: Any,
@@ -152,17 +190,20 @@ def link_data(
       graph: With all known edges; anything that `as_graph` takes.
       edge_set: The one to predict, if there are several.
       undirected: By default true if every edge is listed both ways.
-      validation: The share of the links that chooses the model; by default 0.05.
+      validation: The share of the links that chooses the model; by default 0.05, or 0.1 with
+        `recommend`.
       test: The share that judges it; by default 0.1.
       edge_parts: `[edges]`, in place of those shares: 0 for train, 1 for validation, 2 for test,
         and -1 for none. Only training edges carry messages. Two nodes that are linked in several
         parts count in the earliest. Without validation edges, some training links become those.
       times: `[edges]` numbers, or such arrays by edge set. The shares that are held out are then
-        the latest links, and no edge from their time on carries a message.
+        the latest links; see `split_by_time`.
       ids: The names of all sources and of all targets, as two arrays. With them, the split and
         its negatives do not depend on the order of the nodes.
-      rounds: The steps of an epoch; see `LinkData`.
-      negatives: For each link. Training draws new ones in every step.
+      recommend: For links from users to items, two node sets: whether to train and judge by each
+        user's ranking of all items. Tables do so by default.
+      rounds: Without `recommend`, the steps of an epoch, by default 4; see `LinkData`.
+      negatives: For each held-out link; without `recommend` also for each link of a step.
       seed: For the split and its negatives.
       **spec: Further fields of the `DataSpec`.
 
@@ -171,17 +212,27 @@ def link_data(
       >>> tfzoo.data.link_data(nx.cycle_graph(20))
       link task: 20 nodes, 40 edges; links in train / validation / test: 17 / 1 / 2
     """
+    if recommend and rounds is not None:
+        raise InputError("Each step of a recommender hides other links, so it has no rounds.")
+    rounds = 4 if rounds is None else rounds
     check_at_least(1, rounds=rounds, negatives=negatives)
     graph = graphs.as_graph(graph)
     relation = relation_of(graph, edge_set, undirected)
     edges = edge_pairs(graph, relation.edge_set)
     given = _given_parts(edge_parts, len(edges), validation, test)
-    validation = 0.05 if validation is None else validation
+    validation = (0.1 if recommend else 0.05) if validation is None else validation
     test = 0.1 * (edge_parts is None) if test is None else test
     check_rate(validation=validation, test=test, **{"validation + test": validation + test})
+    spec["transforms"] = _steps_for(relation, spec.get("transforms", ()), recommend)
     visible = graph
+    notes: tuple[str, ...] = ()
     if times is not None:
-        given, visible = split_by_time(graph, relation, times, given, (validation, test))
+        times = checked_times(graph, relation, times)
+        if recommend:
+            features = {**graph.edge_sets[relation.edge_set].features}
+            features[TIME] = tf.constant(times[relation.edge_set])
+            graph = graph.replace_features(edge_sets={relation.edge_set: features})
+        given, visible, notes = split_by_time(graph, relation, times, given, (validation, test))
 
     # Each link once, in the earliest part that lists it.
     rows = np.argsort(given, kind="stable")
@@ -206,13 +257,28 @@ def link_data(
         graph=without_pairs(visible, relation, links[~np.isin(groups, groups[train])]),
         labels=(np.arange(len(pairs)) < len(links)).astype(np.float32)[:, None],
         split=Split(train, *map(np.concatenate, zip(held, unlinked_rows, strict=True))),
+        notes=notes,
         whole_graph=graph,
         pairs=pairs,
         rounds=rounds,
         negatives=negatives,
-        split_options={"edge_parts": edge_parts, "times": times, "ids": ids}
+        split_options={"edge_parts": edge_parts, "times": times, "ids": ids, "recommend": recommend}
         | ({"seed": seed} if ids else {}),
     )
+
+
+def _steps_for(
+    relation: Relation, steps: Sequence[Mapping[str, Any]], recommend: bool
+) -> tuple[Mapping[str, Any], ...]:
+    """The steps, with "link_history" right after the encoders if the task is to recommend."""
+    steps = [step for step in steps if step["name"] != "link_history"]
+    if recommend:
+        if relation.source == relation.target:
+            raise InputError(
+                f"recommend is for links between two node sets, and {relation.edge_set!r} has one."
+            )
+        steps.insert(encoder_count(steps), {"name": "link_history", "edge_set": relation.edge_set})
+    return tuple(steps)
 
 
 def _given_parts(

@@ -24,6 +24,7 @@ from tfzoo.data.sampling.options import Sampler
 from tfzoo.errors import InputError
 from tfzoo.graphs.readout import IS_VIRTUAL
 from tfzoo.ops.keys import edge_keys
+from tfzoo.tasks.heads.link import is_recommendation
 
 # Up to these sizes a graph goes through a model in one pass, in a few GB.
 FULL_BATCH_NODES = 500_000
@@ -263,6 +264,13 @@ def sampled(data: Data, option: str | Mapping[str, Any] | Sampler) -> Data:
     sampler = Sampler.of(option)
     notes = data.notes
     kind = next((own for whole, own in _SAMPLED.items() if isinstance(data, whole)), None)
+    if is_recommendation(data.spec):
+        if sampler.name == "auto":
+            return data
+        raise InputError(
+            "A recommender trains on mini-batches of users, and takes no sampler. To sample "
+            "neighbours around links instead, set data.link.recommend=false."
+        )
     if sampler.name == "auto":
         if kind is None:
             return data

@@ -64,6 +64,10 @@ class Head(layers.Layer, abc.ABC):
         """
         return graph
 
+    def validation_metrics(self) -> list[tf.keras.metrics.Metric]:
+        """New metrics that training leaves out, which get the backbone's graph for outputs."""
+        return []
+
     def real_rows(self, graph: tfgnn.GraphTensor) -> tf.Tensor | None:
         """Which of the rows for this input are not padding; None for all.
 

@@ -13,12 +13,16 @@ from tfzoo.layers.decoders import PairDecoder
 from tfzoo.tasks import metrics, objectives
 from tfzoo.tasks.heads.base import Signatures, Tensors
 from tfzoo.tasks.heads.pairs import PairHead
-from tfzoo.tasks.link_metrics import LinkRanks
+from tfzoo.tasks.heads.rivals import Rivals
+from tfzoo.tasks.link_metrics import NDCG, TOP, LinkRanks, Ndcg
 from tfzoo.tasks.registry import TASKS, Task
 
 # The most recommendations in one answer, and how many numbers a chunk of scoring may hold.
 MAX_RECOMMENDATIONS = 100_000_000
 _CHUNK = 1 << 22
+# The folders in which a run keeps its graph, and the checkpoints of its last fit.
+KNOWN_LINKS = "known_links"
+LAST_FIT = "last_fit"
 
 
 class Links(objectives.ManyLabels):
@@ -26,6 +30,33 @@ class Links(objectives.ManyLabels):
 
     def metrics(self) -> list[tf.keras.metrics.Metric]:
         return [metrics.Ranking("auc"), metrics.Ranking("average_precision"), LinkRanks()]
+
+
+class RankedLinks(Links):
+    """For users and items. An example's logit is a link's against all its `Rivals` together.
+
+    The logistic loss of that is the cross-entropy of a softmax over the link and those items.
+    """
+
+    monitor = NDCG
+
+    def describe(self) -> str:
+        return (
+            f"Each user is offered the best {TOP} of all items that they had no link to in "
+            "training. The scores are from before the last fit, which uses every link."
+        )
+
+    def metrics(self) -> list[tf.keras.metrics.Metric]:
+        return []
+
+
+def is_recommendation(spec: graphs.DataSpec) -> bool:
+    """Whether a link task is trained and judged by each user's ranking of all items.
+
+    Args:
+      spec: Of any task.
+    """
+    return any(step["name"] == "link_history" for step in spec.transforms)
 
 
 class LinkHead(PairHead):
@@ -48,7 +79,7 @@ class LinkHead(PairHead):
         **kwargs: Any,
     ) -> None:
         super().__init__(spec, embedding_units=embedding_units, **kwargs)
-        self.objective = Links(spec.target)
+        self.objective = (RankedLinks if is_recommendation(spec) else Links)(spec.target)
         relation = self.relation
         has_direction = relation.source == relation.target and not relation.undirected
         self.decoder = PairDecoder(
@@ -66,7 +97,27 @@ class LinkHead(PairHead):
                 "A link model scores pairs: name them with tfzoo.tasks.with_pairs(model, graph, "
                 "source, target), or call tfzoo.tasks.recommend."
             )
-        return self.decoder(self.states(graph), pairs)
+        logits = self.decoder(self.states(graph), pairs)
+        rivals = Rivals.of(graph)
+        if rivals is None:
+            return logits
+        if ops.in_xla():
+            raise InputError("XLA cannot train a recommender, as each step has another graph.")
+        u, v = self.embeddings(graph)
+        scores = self.decoder.all_pairs(ops.gather(u, rivals.users), ops.gather(v, rivals.items))
+        together = tf.reduce_logsumexp(scores + rivals.offsets, axis=1, keepdims=True)
+        return tf.cast(logits, tf.float32) - ops.gather(together, rivals.owners)
+
+    def validation_metrics(self) -> list[tf.keras.metrics.Metric]:
+        return [Ndcg(self._ranks)] if is_recommendation(self.spec) else []
+
+    def _ranks(self, encoded: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
+        source, target = asked_pairs(encoded) or ()
+        users, owners = tf.unique(source)
+        offered = self.recommend(encoded, encoded, users, tf.constant(TOP))["nodes"]
+        is_hit = tf.gather(offered, owners) == target[:, None]
+        first = tf.argmax(tf.cast(is_hit, tf.int32), axis=1, output_type=tf.int32)
+        return owners, tf.where(tf.reduce_any(is_hit, axis=1), first, TOP)
 
     def recommend(
         self, graph: tfgnn.GraphTensor, encoded: tfgnn.GraphTensor, seeds: tf.Tensor, k: tf.Tensor
@@ -176,5 +227,5 @@ TASKS["link"] = Task(
     scores="tfzoo.evaluation.links:scores",
     baselines="tfzoo.evaluation.links:baselines",
     outputs="tfzoo.evaluation.links:outputs",
-    output_files=("embeddings.parquet", "target_embeddings.parquet"),
+    output_files=("embeddings.parquet", "target_embeddings.parquet", KNOWN_LINKS, LAST_FIT),
 )

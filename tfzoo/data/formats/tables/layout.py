@@ -17,7 +17,9 @@ from tfzoo.data.formats.tables.files import MAX_ROWS
 from tfzoo.data.formats.tables.ids import has_lost_digits, one_spelling
 from tfzoo.data.formats.tables.kinds import COLUMN_KINDS
 from tfzoo.data.formats.tables.reading import Source, Table, read_table
+from tfzoo.data.formats.tables.times import time_numbers
 from tfzoo.errors import InputError, check_choice, choose
+from tfzoo.graphs.transforms.history import TIME
 
 Sources: TypeAlias = Source | Mapping[Any, Source]
 
@@ -39,7 +41,7 @@ class SetLayout:
     """One table's columns by what they are for.
 
     Attributes:
-      keys: The column for each of "id", "source", "target", "weight" and "graph" that it has.
+      keys: The column for each of "id", "source", "target", "weight", "time" and "graph" it has.
       roles: Of its feature columns.
     """
 
@@ -76,6 +78,8 @@ class SetLayout:
             if (weight < 0).any():
                 table.fail(column, weight < 0, "is negative, and weights cannot be.")
             features[graphs.WEIGHT] = tf.constant(weight, tf.float32)
+        if "time" in self.keys:
+            features[TIME] = tf.constant(time_numbers(table, table.column(self.keys["time"])))
         return features
 
 
@@ -118,6 +122,8 @@ class Tables:
         /,
         **chosen: Choice,
     ) -> None:
+        if known:
+            nodes, edges = _named_as_before(known, nodes, edges)
         if not isinstance(nodes, Mapping):
             nodes = {} if nodes is None else {graphs.NODES: nodes}
         if not isinstance(edges, Mapping):
@@ -227,6 +233,7 @@ class Tables:
         keys = {end: self._column(key, table, end, *USUAL_NAMES[end]) for end in ENDS}
         keys["weight"] = self._column(key, table, "weight", "weight", "weights")
         keys["graph"] = table.find(*graph_names)
+        keys["time"] = self._column(key, table, "time")
         if self.format_version == 1:
             keys |= by_position(table, keys)
         else:
@@ -314,6 +321,24 @@ class Tables:
         if (table.text(column) == "").any():
             table.fail(column, table.text(column) == "", "")
         return pd.factorize(table.text(column))
+
+
+def _named_as_before(
+    layouts: Mapping[str, Mapping[str, Any]], nodes: "Sources | None", edges: Sources
+) -> tuple["Sources | None", Sources]:
+    """Later tables without names, under those that two kinds of node had in training."""
+    keys = [key for key in layouts if ":" in key]
+    kinds = ends_of(keys[0])[::2]
+    if len(keys) > 1 or kinds[0] == kinds[1]:
+        return nodes, edges
+    if nodes is not None and not isinstance(nodes, Mapping):
+        table = read_table(nodes)
+        own = {k: [layouts[k]["keys"]["id"], *layouts[k]["roles"]] for k in kinds}
+        fitting = [k for k in kinds if {*own[k]} != {"id"} and all(map(table.find, own[k]))]
+        if len(fitting) != 1:
+            raise InputError(f"Say whose table {table.name} is, as in --nodes={kinds[1]}=FILE.")
+        nodes = {fitting[0]: nodes}
+    return nodes, edges if isinstance(edges, Mapping) else {keys[0]: edges}
 
 
 def _joined(key: Any) -> str:
