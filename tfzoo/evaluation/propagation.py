@@ -16,7 +16,7 @@ from tfzoo.evaluation.scoring import Scorecard, Scores, constant_guess, scorecar
 from tfzoo.tasks import objectives
 
 _ALPHAS = (0.5, 0.9, 0.99)
-# The first of each leaves the predictions as they are, and wins a tie.
+# The first of each leaves the predictions as they are.
 _CORRECTIONS: tuple[dict[str, Any], ...] = (
     {"correction_alpha": 0.0, "scale": 0.0},
     *({"correction_alpha": alpha, "scale": scale} for alpha in (0.5, 0.9) for scale in (None, 1.0)),
@@ -131,11 +131,17 @@ def _training_labels(data: Data, method: str) -> tuple[np.ndarray, np.ndarray]:
     if not len(data.split.validation):
         raise InputError(f"{method} chooses its options on validation nodes, and there are none.")
     labels = np.full((len(data.labels), len(data.spec.target.names)), np.nan, np.float32)
-    seen = data.labels[data.split.train]
-    if data.spec.target.kind == "class":
-        seen = np.where(seen[:, None] < 0, np.nan, seen[:, None] == np.arange(labels.shape[1]))
-    labels[data.split.train] = seen
+    labels[data.split.train] = _label_table(data, data.split.train)
     return np.nan_to_num(labels), ~np.isnan(labels)
+
+
+def _label_table(data: Data, rows: np.ndarray) -> np.ndarray:
+    """`[rows, columns]`, with classes one-hot and NaN where unknown."""
+    labels = data.labels[rows]
+    if data.spec.target.kind != "class":
+        return labels
+    is_class = labels[:, None] == np.arange(len(data.spec.target.names))
+    return np.where(labels[:, None] < 0, np.nan, is_class)
 
 
 def _predictions(data: Data, model: Any) -> np.ndarray:
@@ -160,10 +166,16 @@ def _smoothed(data: Data, values: np.ndarray, is_known: np.ndarray, alpha: float
 def _best(data: Data, candidates: Iterable[_Candidate]) -> Propagated:
     monitor = objectives.for_target(data.spec.target).main_metric
     sign = 1 if objectives.lower_is_better(monitor) else -1
-    options, predictions = min(
-        ((options, _in_range(data.spec.target, values)) for options, values in candidates),
-        key=lambda candidate: sign * _scorecard(data, candidate[1], "validation").scores()[monitor],
-    )
+    truth = _label_table(data, data.split.validation)
+
+    def badness(candidate: _Candidate) -> tuple[float, float]:
+        """On few validation nodes the metric often ties, and then the squared error decides."""
+        _, values = candidate
+        score = _scorecard(data, values, "validation").scores()[monitor]
+        return sign * score, np.nansum((values[data.split.validation] - truth) ** 2)
+
+    in_range = ((options, _in_range(data.spec.target, values)) for options, values in candidates)
+    options, predictions = min(in_range, key=badness)
     parts = [part for part in ("validation", "test") if len(getattr(data.split, part))]
     scores = {part: _scorecard(data, predictions, part).scores() for part in parts}
     return Propagated(predictions, options, scores)
