@@ -14,12 +14,17 @@ from tensorflow.core.protobuf.struct_pb2 import StructuredValue
 
 from tfzoo import _compat
 from tfzoo.graphs import DataSpec
+from tfzoo.layers.docstrings import with_inherited_arguments
 
 _DATA_SPEC = "tfzoo.data_spec"
 
 
 class Layer(tf.keras.layers.Layer):
-    """A Keras layer whose config is the arguments it was made with, so none is listed twice."""
+    """A Keras layer whose config is the arguments it was made with, so none is listed twice.
+
+    A subclass in tfzoo also inherits the descriptions of the arguments that it passes on, so that
+    `help` lists them all.
+    """
 
     _arguments: dict[str, Any]
 
@@ -27,6 +32,8 @@ class Layer(tf.keras.layers.Layer):
         super().__init_subclass__(**kwargs)
         package = "tfzoo" if cls.__module__.startswith("tfzoo.") else "Custom"
         tf.keras.saving.register_keras_serializable(package)(cls)
+        if package == "tfzoo" and cls.__doc__:
+            cls.__doc__ = with_inherited_arguments(cls)
         if package == "Custom" and "build" in vars(cls):
             cls.build = _with_first_call(cls.build)  # type: ignore[method-assign, assignment]
 
@@ -58,7 +65,11 @@ class Layer(tf.keras.layers.Layer):
         self._build_input_shape = encoded(tf.nest.map_structure(_spec_or_value, (args, options)))
 
     def build(self, input_shape: Any) -> None:
-        """Makes the weights of a layer that Keras is loading, by tracing its first call again."""
+        """Makes the weights of a layer that Keras is loading, by tracing its first call again.
+
+        Args:
+          input_shape: A shape, or the text in which the layer remembered its first call.
+        """
         self.built = True
         if isinstance(input_shape, str):
             self._build_input_shape = input_shape
@@ -105,7 +116,11 @@ def _with_first_call(build: Callable[[Any, Any], None]) -> Callable[[Any, Any], 
 
 
 def is_graph(value: Any) -> bool:
-    """Whether `value` is a GraphTensor, or stands for one while a functional model is built."""
+    """Whether `value` is a GraphTensor, or stands for one while a functional model is built.
+
+    Args:
+      value: Anything.
+    """
     is_symbolic = isinstance(getattr(value, "type_spec", None), tfgnn.GraphTensorSpec)
     return is_symbolic or isinstance(value, tfgnn.GraphTensor)
 
@@ -117,19 +132,31 @@ def _spec_or_value(value: Any) -> Any:
 
 
 def encoded(specs: Any) -> str:
-    """A nest of type specs and plain values as text. Keras's JSON takes no spec of a graph."""
+    """A nest of type specs and plain values as text. Keras's JSON takes no spec of a graph.
+
+    Args:
+      specs: Type specs and plain values, in any nest.
+    """
     proto = _compat.structure_to_proto(specs)
     return base64.b64encode(proto.SerializeToString()).decode()
 
 
 def decoded(text: str) -> Any:
-    """The inverse of `encoded`."""
+    """The inverse of `encoded`.
+
+    Args:
+      text: From `encoded`.
+    """
     proto = StructuredValue.FromString(base64.b64decode(text))
     return _compat.structure_from_proto(proto)
 
 
 def serialized(value: Any) -> Any:
-    """Options as JSON. Keras's own function takes no plain values while it writes a SavedModel."""
+    """Options as JSON. Keras's own function takes no plain values while it writes a SavedModel.
+
+    Args:
+      value: An option, or a nest of them.
+    """
     if isinstance(value, Mapping):
         return {key: serialized(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -143,7 +170,11 @@ def serialized(value: Any) -> Any:
 
 
 def deserialized(value: Any) -> Any:
-    """The inverse of `serialized`."""
+    """The inverse of `serialized`.
+
+    Args:
+      value: From `serialized`.
+    """
     if isinstance(value, Mapping) and _DATA_SPEC in value:
         return DataSpec.from_json(value[_DATA_SPEC])
     if isinstance(value, Mapping) and "class_name" in value:

@@ -24,7 +24,9 @@ class _Trace:
 
     def __init__(self, given: Iterable[tf.Operation]) -> None:
         self.graph = tf.compat.v1.get_default_graph()
-        self.fixed, self.derived, self._seen = set(given), set(given), 0
+        self.fixed = set(given)
+        self.derived = set(given)
+        self._seen = 0
 
     def catch_up(self) -> None:
         ops = self.graph.get_operations()
@@ -41,7 +43,11 @@ _TRACE: contextvars.ContextVar[_Trace | None] = contextvars.ContextVar("trace", 
 
 
 def is_hoisted(*tensors: tf.Tensor) -> bool:
-    """Whether work on these tensors alone is done once, so that any preparation of them pays."""
+    """Whether work on these tensors alone is done once, so that any preparation of them pays.
+
+    Args:
+      *tensors: Of the current trace.
+    """
     trace = _TRACE.get()
     if trace is None or trace.graph is not tf.compat.v1.get_default_graph():
         return False
@@ -50,7 +56,12 @@ def is_hoisted(*tensors: tf.Tensor) -> bool:
 
 
 def with_constant_input(step: Callable[[Any], T], example: Any) -> T:
-    """`step(example)` in a `tf.function`, with what follows from `example` alone done now."""
+    """`step(example)` in a `tf.function`, with what follows from `example` alone done now.
+
+    Args:
+      step: What to trace.
+      example: A nest of eager tensors, graphs among them.
+    """
     tensors = tf.nest.flatten(example, expand_composites=True)
     # Unlike a capture, a placeholder does not keep a tensor alive that the step no longer reads.
     inputs = [

@@ -20,7 +20,11 @@ def _is_available() -> bool:
 
 
 def can_multiply(x: tf.Tensor) -> bool:
-    """Whether `sparse_matmul` serves this tensor in this process."""
+    """Whether `sparse_matmul` serves this tensor in this process.
+
+    Args:
+      x: The dense side of the product.
+    """
     return tf.is_symbolic_tensor(x) and x.dtype == tf.float32 and _is_available()
 
 

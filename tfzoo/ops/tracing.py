@@ -62,6 +62,9 @@ def custom_gradient(function: Callable[..., tuple[Any, Any]]) -> Callable[..., A
     """`tf.custom_gradient`, but for `forward_only`. Pass every tensor it uses as an argument.
 
     The backward function must itself be differentiable, or second derivatives come out wrong.
+
+    Args:
+      function: Returns its result, and the function that gives the gradients.
     """
     with_gradient = tf.custom_gradient(function)
     return lambda *args: function(*args)[0] if _FORWARD_ONLY.get() else with_gradient(*args)
@@ -76,6 +79,9 @@ def per_trace(function: Callable[P, T]) -> Callable[P, T]:
 
     A result is visible in the loops and conds nested in the graph that made it, never outside.
     Only for results that need no gradient: a tape opened later would not see how they were made.
+
+    Args:
+      function: Of tensors, plain values and other objects.
     """
 
     @functools.wraps(function)
@@ -83,7 +89,8 @@ def per_trace(function: Callable[P, T]) -> Callable[P, T]:
         if not tf.inside_function():
             return function(*args, **kwargs)
         key = (function, tuple(kwargs), *map(_identity, (*args, *kwargs.values())))
-        graph = innermost = tf.compat.v1.get_default_graph()
+        innermost = tf.compat.v1.get_default_graph()
+        graph = innermost
         while graph is not None:
             if key in getattr(graph, "_tfzoo_memo", ()):
                 return graph._tfzoo_memo[key][0]
@@ -98,7 +105,13 @@ def per_trace(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def checked(value: tf.Tensor, condition: tf.Tensor, *message: Any) -> tf.Tensor:
-    """`value`, which nothing can read before `condition` is seen to hold. XLA checks nothing."""
+    """`value`, which nothing can read before `condition` is seen to hold. XLA checks nothing.
+
+    Args:
+      value: Any tensor.
+      condition: A boolean scalar.
+      *message: Texts and tensors to show if it is false.
+    """
     if in_xla():
         return value
     # tf.debugging wraps this op in a cond, which is slow to trace.
@@ -108,5 +121,9 @@ def checked(value: tf.Tensor, condition: tf.Tensor, *message: Any) -> tf.Tensor:
 
 
 def rows(x: tf.Tensor | tf.SparseTensor) -> int | tf.Tensor:
-    """The first dimension: a Python number where it is known while tracing."""
+    """The first dimension: a Python number where it is known while tracing.
+
+    Args:
+      x: Dense or sparse.
+    """
     return tf.shape(x)[0] if x.shape[0] is None else x.shape[0]
