@@ -8,7 +8,17 @@ from torch_geometric import nn, utils
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from benchmarks.row import Arrays, Work, looped
-from benchmarks.suites.links import DROPOUT, HELD_OUT, NEGATIVES, ROUNDS, UNITS, WALK_LENGTH
+from benchmarks.suites.links import (
+    DROPOUT,
+    HELD_OUT,
+    ITEMS,
+    LIGHTGCN_DEPTH,
+    NEGATIVES,
+    ROUNDS,
+    UNITS,
+    USERS,
+    WALK_LENGTH,
+)
 from benchmarks.suites.nodes import is_sparse
 from benchmarks.suites.nodes.on_pyg import _ProjectedSage
 from benchmarks.torch_tools import adam
@@ -55,6 +65,30 @@ def link(arrays: Arrays, mode: str) -> Work:
             optimizer.step()
 
     return looped(epoch)
+
+
+def lightgcn(arrays: Arrays, mode: str) -> Work:
+    nodes = USERS + ITEMS
+    links = _edges(arrays) + torch.tensor([[0], [USERS]])
+    links = links[:, torch.randperm(links.shape[1])[int(HELD_OUT * links.shape[1]) :].sort().values]
+    count = links.shape[1]
+    index, weight = gcn_norm(utils.to_undirected(links), num_nodes=nodes, add_self_loops=False)
+    graph = [utils.to_torch_csr_tensor(index, weight, nodes)] if mode == "csr" else [index, weight]
+    model = nn.LightGCN(nodes, UNITS, LIGHTGCN_DEPTH, normalize=False)
+    optimizer = adam(model)
+    labels = (torch.arange(2 * count) < count).float()
+
+    def step() -> None:
+        # As in PyG's own example, a negative is not checked against the links.
+        drawn = torch.stack([torch.randint(USERS, [count]), torch.randint(USERS, nodes, [count])])
+        source, target = torch.cat([links, drawn], dim=1)
+        optimizer.zero_grad()
+        z = model.get_embedding(*graph)
+        logits = (z.index_select(0, source) * z.index_select(0, target)).sum(dim=1)
+        model.link_pred_loss(logits, labels).backward()
+        optimizer.step()
+
+    return looped(step)
 
 
 def unsupervised(arrays: Arrays, mode: str) -> Work:
