@@ -100,11 +100,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "exchange.json")
         file.write_text(json.dumps({"inputs": _listed(inputs), "weights": weights}))
-        command = [peers.interpreter("pyg"), "-m", "benchmarks.agreement.on_pyg", file]
+        command = [str(peers.interpreter("pyg")), "-m", "benchmarks.agreement.on_pyg", str(file)]
         subprocess.run(command, cwd=peers.ROOT, check=True)
         theirs = json.loads(file.read_text())
     print("| Layer | Largest difference of values | Of gradients |\n| --- | --- | --- |")
-    differences = []
+    differences: list[float] = []
     for name, own in ours.items():
         found = {key: np.abs(np.subtract(own[key], theirs[name][key])).max() for key in own}
         differences += found.values()

@@ -155,9 +155,10 @@ class AttentiveConv(EdgeAwareConv):
         mask = inputs.gate
         has_loops = self_loops(self.add_self_loops, inputs)
         if has_loops:
-            edges, mask = edges.with_self_loops()
-        if has_loops and inputs.gate is not None:
-            mask = tf.concat([inputs.gate, tf.cast(mask[tf.size(inputs.gate) :], tf.float32)], 0)
+            edges, counts = edges.with_self_loops()
+            if mask is not None:
+                counts = tf.concat([mask, tf.cast(counts[tf.size(mask) :], tf.float32)], axis=0)
+            mask = counts
 
         def ordered(per_edge: tf.Tensor) -> tf.Tensor:
             return edges.sort(per_edge) if by_receiver else per_edge
