@@ -13,10 +13,11 @@ from tfzoo.tasks import TASKS, Task
 
 
 class CentralityHead(TASKS["node"].head):
-    """Keeps its predictions within half a unit of the labels' mean."""
+    """Ranks the nodes that it is asked about: their mean is always that of the training labels."""
 
     def call(self, graph, training=None):
-        return tf.tanh(super().call(graph, training)) / (2 * self.spec.target.scale[0])
+        scores = super().call(graph, training)
+        return scores - tf.reduce_mean(scores)
 
 
 def _graph(path):

@@ -56,6 +56,9 @@ def table_model(data: datasets.Data) -> dict[str, Any]:
     rarest = len(seen) - np.bincount(seen).max() if data.spec.target.kind == "class" else len(seen)
     depth = int(np.clip(min(2 * across, rarest / _ROWS_A_BLOCK), 2, _MOST_BLOCKS))
     options.update(depth=depth)
+    if tasks.TASKS[data.spec.task].rows == "pair":
+        # Its head multiplies two nodes' states, which makes steps overshoot.
+        options.update(learning_rate=0.003)
     if any(step.get("sparse") and "node_set" in step for step in data.spec.transforms):
         options.update(_FOR_SPARSE)
     if data.batch_size:
