@@ -151,3 +151,7 @@ def with_questions(graph: tfgnn.GraphTensor, entity: Any, question: Any) -> tfgn
       question: `[questions]`: `r` for the tails of relation `r`, and `R + r` for its heads.
     """
     return with_readout(graph, {ENTITY: (NODES, entity), QUESTION: (QUESTIONS, question)})
+
+
+# The name in the manual of 0.1.0.
+asking = with_questions
