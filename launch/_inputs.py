@@ -10,6 +10,7 @@ from absl import flags
 import tfzoo
 from tfzoo.data.formats import FORMATS, Flag
 from tfzoo.data.formats.base import file_flags
+from tfzoo.data.formats.database.addresses import is_url
 from tfzoo.errors import InputError, local_path
 from tfzoo.training.workdir import input_files
 
@@ -19,6 +20,7 @@ _LAST_COLUMN = r"(prediction|probability)(_|$)|(forecast|score|embedding_\d+)$"
 _DEFINITIONS: dict[str, Any] = {
     "text": flags.DEFINE_string,
     "file": flags.DEFINE_string,
+    "address": flags.DEFINE_string,
     "list": flags.DEFINE_list,
     "bool": flags.DEFINE_bool,
     "int": flags.DEFINE_integer,
@@ -41,7 +43,7 @@ def define(
 def given(holders: dict[str, flags.FlagHolder]) -> dict[str, Any]:
     """The values of those that are set. Paths are absolute, so a run can be revisited."""
     values = {name: holder.value for name, holder in holders.items() if holder.value is not None}
-    files = file_flags()
+    files = file_flags() | {name for name in file_flags("address") if not is_url(values.get(name))}
     return {name: _files(value) if name in files else value for name, value in values.items()}
 
 

@@ -7,6 +7,7 @@ from . import ops as ops
 from . import serving as serving
 from . import tasks as tasks
 from . import training as training
+from .data import from_database as from_database
 from .data import from_networkx as from_networkx
 from .data import from_readings as from_readings
 from .data import from_scipy as from_scipy

@@ -5,6 +5,8 @@ from .folds import k_fold as k_fold
 from .formats import FORMATS as FORMATS
 from .formats import Flag as Flag
 from .formats import Format as Format
+from .formats.database.data import DatedData as DatedData
+from .formats.database.loading import from_database as from_database
 from .formats.interop.conversion import from_scipy as from_scipy
 from .formats.interop.conversion import to_networkx as to_networkx
 from .formats.interop.networks import from_networkx as from_networkx

@@ -18,6 +18,7 @@ from tfzoo.data.formats.tables.features import state_names
 from tfzoo.data.formats.tables.predicting import read_like
 from tfzoo.errors import InputError
 from tfzoo.evaluation.attribution import Attribution, attribute
+from tfzoo.evaluation.dated import one_example
 from tfzoo.serving import NamedGraph, load_model, request_hops
 from tfzoo.serving.neighborhoods import EdgeIndex, readout_of
 
@@ -93,7 +94,8 @@ def explain(
       model: Or the path of an export. Its task must be on nodes, edges, links or graphs.
       data: Or a raw graph; None to read `tables`.
       node: Its id, or its number if there are no ids. In a graph task, the graph's. In an edge or
-        link task, the two ids of a pair, or one text with a comma between them.
+        link task, the two ids of a pair, or one text with a comma between them. For a dated model,
+        the example's id or keys, and perhaps its time.
       output: A class or output column; by default the one with the highest output.
       **tables: `nodes`, `edges` and their columns, as for `predict`.
 
@@ -112,7 +114,9 @@ def explain(
     if data is not None and tables:
         raise InputError(f"Give the data or tables, not both: leave out {', '.join(tables)}.")
     source = tables if data is None else data
-    if task.rows == "graph":
+    if "dated" in model.spec.details:
+        graph, names = one_example(model.spec, source, node)
+    elif task.rows == "graph":
         graph, names = _one_graph(model.spec, source, node)
     else:
         graph, names = _neighborhood(model, source, node)
@@ -213,7 +217,8 @@ def _edge_table(graph: tfgnn.GraphTensor, found: Attribution, names: Names) -> p
             "importance": importance[used],
         }
         tables.append(pd.DataFrame(columns))
-    return _ranked(pd.concat(tables).iloc[:, int(len(tables) == 1) :])
+    empty = pd.DataFrame(columns=["edge_set", "source", "target", "importance"], dtype=float)
+    return _ranked(pd.concat(tables or [empty]).iloc[:, int(len(tables) == 1) :])
 
 
 def _feature_table(
@@ -224,6 +229,8 @@ def _feature_table(
         labels: Sequence[Any] = range(len(importance))
         if node_set == graphs.READOUT:
             labels = [f"edge feature {number}" for number in labels]
+        elif "dated" in spec.details:
+            labels = spec.details["dated"]["node_sets"][node_set]["names"]
         elif feature == tfgnn.HIDDEN_STATE:
             labels = state_names(graph, dataclasses.replace(spec, node_set=node_set)) or labels
         else:

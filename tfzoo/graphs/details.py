@@ -28,6 +28,28 @@ class Molecules(TypedDict):
     features: NotRequired[dict[str, str]]
 
 
+class Dated(TypedDict):
+    """How a dated model reads a database. An export's client samples and encodes by it."""
+
+    # By table, the fields of a `TableSchema`; the table with the label; and how that was read.
+    schema: Mapping[str, Any]
+    home: str
+    label: Sequence[str]
+    classes: Sequence[str]
+    unlabelled: str | None
+    known_after: float | None
+    are_dates: bool | None
+    # By table, the fitted encoders, and the columns that give only an age.
+    encoders: Mapping[str, Any]
+    dates: Mapping[str, Sequence[str]]
+    # The fields of the `DatedSampler`.
+    span: float
+    plan: dict[str, Any]
+    node_sets: Mapping[str, Any]
+    # The layouts, if it was given as node and edge tables.
+    edge_tables: Mapping[str, Any] | None
+
+
 class Details(TypedDict, total=False):
     """The keys of `DataSpec.details`. A format or a task from outside may add its own."""
 
@@ -44,6 +66,8 @@ class Details(TypedDict, total=False):
     tu: Mapping[str, Any]
     records: str
     smiles: Molecules
+    # Databases and dated rows.
+    dated: Dated
     # Edge and link tasks.
     relation: PairRelation
     # Typed edges: each edge set's relations, those that occur, and the triples, packed.

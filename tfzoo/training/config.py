@@ -11,6 +11,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from tfzoo.data.formats.database.addresses import without_password
 from tfzoo.errors import InputError, check_at_least, check_choice, local_path
 from tfzoo.training import migrations
 
@@ -64,6 +65,8 @@ def recipe(
     check_choice("train.schedule", train["schedule"], ("constant", "cosine", "plateau"))
     check_choice("train.optimizer", train["optimizer"], ("adam", "rmsprop", "sgd"))
     check_choice("train.precision", train["precision"], ("float32", "float16", "bfloat16"))
+    # A config is stored, printed and passed on.
+    data = {key: without_password(value) for key, value in data.items()}
     config = ConfigDict(type_safe=False, allow_dotted_keys=True)
     for section, values in zip(_SECTIONS, (data, model, train), strict=True):
         config[section] = ConfigDict(dict(values), type_safe=False, allow_dotted_keys=True)

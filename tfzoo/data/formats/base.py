@@ -16,12 +16,12 @@ class Flag:
       name: Without the dashes.
       help: One sentence for `--help`.
       kind: A "file" is made absolute, and may be several as `name=FILE,name=FILE`. A "list" has
-        commas between its items.
+        commas between its items. An "address" is a file or a URL.
     """
 
     name: str
     help: str
-    kind: Literal["text", "file", "list", "bool", "int", "float"] = "text"
+    kind: Literal["text", "file", "address", "list", "bool", "int", "float"] = "text"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,11 +75,15 @@ def format_of(given: Collection[str]) -> str | None:
     return chosen[0] if chosen else None
 
 
-def file_flags() -> set[str]:
-    """The names of all flags that name files."""
+def file_flags(kind: str = "file") -> set[str]:
+    """The names of all flags that name files.
+
+    Args:
+      kind: "address" gives those that may be a URL instead.
+    """
     return {
         flag.name
         for form in FORMATS.values()
         for flag in (form.file, *form.flags, *form.training_flags, *form.prediction_flags)
-        if flag.kind == "file"
+        if flag.kind == kind
     }

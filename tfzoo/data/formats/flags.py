@@ -15,5 +15,12 @@ IGNORE = Flag("ignore", "Columns to leave out, with commas.", "list")
 SPLIT = Flag("split", "A column of train, validation and test.")
 CLASS_WEIGHT = Flag("class_weight", "balanced, or weights by class such as fraud=5,fair=1.")
 SAMPLE_WEIGHT = Flag("sample_weight", "The column of each labelled row's weight.")
-TIME = Flag("time", "The column of times. Tables are then split by it, the latest rows held out.")
+TIME = Flag(
+    "time", "The column of times, or TABLE.COLUMN,... Rows are split by it, the latest held out."
+)
+KNOWN_AFTER = Flag(
+    "known_after", "With --time: read earlier labels once they are this old, such as 0s or 30d."
+)
+ESTIMATE = Flag("estimate", "For values: predict their mean or their median.")
+UNLABELLED = Flag("unlabelled", "What marks a row without a label, such as -1.")
 TASK = Flag("task", "node, graph, edge, link or unsupervised.")

@@ -128,7 +128,7 @@ class ProblemBuilder:
           name: A column of the edges to predict. Other edge tables may have it too.
         """
         if not _PROBLEMS[self.task].takes_time:
-            raise InputError(f"time is for link tasks, and this is a {self.task} task.")
+            raise InputError(f"time is for node, edge and link tasks, not a {self.task} task.")
         for key, table in self.tables.edges.items():
             column = table.column(name) if key == self.home else table.find(name)
             if column:
@@ -382,7 +382,7 @@ class ProblemBuilder:
         dated = [name for name in table.columns if roles.get(name) == "date"]
         return [
             f"These rows are dated ({name}) but were split at random, so the model sees their "
-            "future and may score too well. A split column by date would tell."
+            f"future and may score too well. Give --time={name}."
             for name in dated[:1] or filter(None, [table.find("time", "timestamp", "date")])
         ]
 

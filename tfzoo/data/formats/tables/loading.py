@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfzoo.data.base import Data
+from tfzoo.data.formats.database.building import Question
+from tfzoo.data.formats.database.edge_tables import from_dated_tables
 from tfzoo.data.formats.tables import FORMAT_VERSION
 from tfzoo.data.formats.tables.building import TASKS, ProblemBuilder, listed
 from tfzoo.data.formats.tables.edge_steps import with_known_labels
@@ -31,6 +33,7 @@ def from_tables(
     ignore: str | Sequence[str] = (),
     split: str | None = None,
     time: str | None = None,
+    known_after: str | float | None = None,
     kind: str | None = None,
     unlabelled: str | int | None = None,
     sample_weight: Any = None,
@@ -67,8 +70,10 @@ def from_tables(
       ignore: Columns to leave out.
       split: A column of "train", "validation" and "test". By default such a column, or masks such
         as `train_mask`; else the split is drawn by `seed` from the rows' ids.
-      time: For a link task, the edges' column of dates or numbers. The latest links are then held
-        out, and the column is no feature.
+      time: The column of dates or numbers that says when rows came to be. The latest are then held
+        out. In a node or edge task each example sees only the rows strictly before its own time.
+      known_after: With `time`: how long after its row's time a label is known, such as "0s" or
+        "30d". Earlier labels are then inputs.
       kind: Of the label: "class", "labels" or "values".
       unlabelled: What marks a row without a label besides an empty cell, such as -1.
       sample_weight: The column, beside the label, of each row's weight in the loss and the scores;
@@ -97,12 +102,32 @@ def from_tables(
     check_choice("format_version", format_version, range(1, FORMAT_VERSION + 1))
     keys = {"id": id, "source": source, "target": target, "weight": weight, "graph": graph_id}
     reserved = [*listed(label), *listed(ignore), *listed(split), *listed(time)]
+    reserved += [own.strip().rpartition(".")[2] for name in listed(time) for own in name.split(",")]
     reserved += [sample_weight] if isinstance(sample_weight, str) else []
     tables = Tables(nodes, edges, None, format_version, reserved, **keys)
     if not any(map(len, tables.edges.values())):
         raise InputError(f"{next(iter(tables.edges.values())).name} has no rows.")
     builder = ProblemBuilder(tables, graph_table, label, task)
     builder.overrule(ignore, roles or {})
+    if time is not None and builder.columns:
+        question = Question(
+            builder.home,
+            builder.columns,
+            kind,
+            unlabelled,
+            split,
+            known_after,
+            sample_weight,
+            estimate,
+            seed,
+        )
+        settings = {"directed": directed, "node_ids": node_ids, "known_labels": known_labels}
+        data = from_dated_tables(builder, time, question, edge_features, **settings, **options)
+        if verbose:
+            print(data)
+        return data
+    if known_after is not None:
+        raise InputError("known_after needs a label, and its rows' times: name them with --time.")
     if isinstance(sample_weight, str):
         sample_weight = builder.read_sample_weights(sample_weight)
     if time is not None:

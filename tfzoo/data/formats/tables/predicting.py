@@ -8,6 +8,7 @@ import pandas as pd
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, tasks
+from tfzoo._discovery import resolve
 from tfzoo.data.formats.tables.assembling import node_index, pair_positions, raw_graph
 from tfzoo.data.formats.tables.edge_lists import read_edges
 from tfzoo.data.formats.tables.ends import ENDS, find_ends
@@ -122,6 +123,9 @@ def predict_tables(
       allow_unknown: Goes on even if a column that training knew is now nearly all unknown.
       **columns: "id", "source", "target", "weight" or "graph_id", if they have other names now.
     """
+    if "dated" in spec.details:
+        dated = resolve("tfzoo.data.formats.database.predicting:predict_edge_tables")
+        return dated(spec, answer, path, nodes, pairs, only_unlabelled, columns)
     rows = tasks.TASKS[spec.task].rows
     if pairs is not None and rows != "pair":
         raise InputError(f"pairs is for edge and link models, and this has a {spec.task} task.")
