@@ -62,12 +62,13 @@ def describe(manifest: Mapping[str, Any]) -> list[str]:
     """
     spec = manifest["model"]["spec"]
     details = spec["details"]
-    dated = details.get("dated", {}).get("encoders", {}).values()
+    by_table = details.get("dated", {}).get("encoders", {})
+    dated = [{"name": "encode_columns", "encoders": own} for own in by_table.values()]
     lines = [
         "The export holds the trained weights, and the names of the inputs and of the outputs, "
         "such as classes."
     ]
-    lines += _encoder_sentences([*spec["transforms"], *({"encoders": own} for own in dated)])
+    lines += _encoder_sentences([*spec["transforms"], *dated])
     if "triples" in details:
         which = "triple, the held-out ones too" if "held_out" in details else "training triple"
         lines.append(f"It holds every {which}.")

@@ -18,7 +18,7 @@ DANGLING = -2
 
 _ID_NAME = r"(?i:(^|[\W_])(id|key|uuid|code|no|number|sk|ref)$|^id[\W_])|[a-z]I[dD]$"
 _ENDINGS = ("id", "key", "uuid", "code", "no", "number", "sk", "ref")
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 500
 
 
 def follow(table: Table, column: str, parent: Table, referred: str) -> np.ndarray:
@@ -126,28 +126,36 @@ def _find_parent(
     table = tables[name]
     if table.frame[column].dtype == object and any(map(np.ndim, table.frame[column][:100])):
         return None
-    stride = len(table) // _SAMPLE_ROWS + 1
-    sample = Table(table.name, table.frame[[column]][::stride], table.delimiter)
+    sample = Table(
+        table.name, table.frame[[column]][:: len(table) // _SAMPLE_ROWS + 1], table.delimiter
+    )
     text = sample.text(column)
     text = text[~text.str.lower().isin(numerals.MISSING)]
     # Small numbers fit any table's ids, so only a name can vouch for them.
-    is_telling = text.nunique() > 3 and text.str.contains(r"[^\W\d]").all()
+    is_telling = text.nunique() > 3 and text.str.contains("[A-Za-z]").all()
     fits = {}
     for parent, own in schema.items():
         if not own.id or not len(text):
             continue
+        ids = tables[parent].frame[own.id]
         fit = _name_fit(column, parent, own.id)
         if column == schema[name].id:
             # Of two tables with one id, the one that it is named after is the parent.
             is_owner = _plain(column) in _own_names(name) or parent == name
             fit = fit if fit > 2 and not is_owner else 0
-        elif not fit and (is_telling or (name == ROWS and re.search(_ID_NAME, column))):
-            fit = 0.5
-        if fit:
-            ids = one_spelling(tables[parent].text(own.id))
-            share = one_spelling(text).isin(ids).mean()
-            if share >= (0.95 if fit < 1 else 0.5 if fit < 3 else 0.05):
-                fits[parent] = fit
+        elif not fit:
+            is_alike = is_telling and bool(re.search("[A-Za-z]", str(ids[:3].tolist())))
+            fit = 0.5 * bool(is_alike or (name == ROWS and re.search(_ID_NAME, column)))
+        if not fit:
+            continue
+        if pd.api.types.is_numeric_dtype(ids):
+            share = pd.to_numeric(text, errors="coerce").isin(ids).mean()
+        else:
+            known = tables[parent].text(own.id)
+            spellings = (text, one_spelling(text), text + ".0")
+            share = max(cells.isin(known[known.isin(cells)]).mean() for cells in spellings)
+        if share >= (0.95 if fit < 1 else 0.5 if fit < 3 else 0.05):
+            fits[parent] = fit
     best = [parent for parent, fit in fits.items() if fit == max(fits.values())]
     return best[0] if len(best) == 1 else None
 
