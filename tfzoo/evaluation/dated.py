@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import graphs, tasks
@@ -65,7 +66,8 @@ def one_example(
         column = database.schema[own].id
         texts = some.text(some.column(column)) if column else "row " + some.frame.index.astype(str)
         names[node_set] = f"{own.lstrip('-')}:" + np.asarray(texts, object)
-    return sampler.graph(sample), names
+    seed = {graphs.SEED: (EXAMPLES, tf.constant([0]))}
+    return graphs.with_readout(sampler.graph(sample), seed), names
 
 
 def _find(data: DatedData, cells: list[str]) -> tuple[DatedSampler, int]:
