@@ -27,7 +27,9 @@ def model_options(
     """`config.model` for data from tables, over the defaults for the task that they hold."""
     sets = (*spec.schema.node_sets, *spec.schema.edge_sets)
     is_mixed = sum(not name.startswith("_") for name in sets) > 2
-    defaults = {"name": "rgcn"} if is_mixed else tfzoo.tasks.TASKS[spec.task].default_model
+    defaults = tfzoo.tasks.TASKS[spec.task].default_model
+    # The table model reads any number of types.
+    defaults = {"name": "rgcn"} if is_mixed and defaults["name"] != "tabular" else defaults
     options = dict(config)
     if options["name"] == "auto":
         options["name"] = defaults["name"]

@@ -14,14 +14,12 @@ _ROWS_A_BLOCK = 100
 # Wide sparse inputs can learn the rows by heart, and need no depth to tell them apart.
 _FOR_SPARSE = {"depth": 2, "dropout": 0.5, "input_dropout": 0.2, "weight_decay": 1e-5}
 
-# A dated example's tree is two hops deep, and its states are wide and much alike.
-_FOR_DATED = {"depth": 2, "units": 64, "input_dropout": 0.2, "learning_rate": 0.001}
-
 
 def is_for(spec: graphs.DataSpec) -> bool:
     """Whether the table model is the default. Runs of stored format 1 keep the one they had."""
-    is_summarized = any(step["name"] == "edge_summary" for step in spec.transforms)
-    return (is_summarized and "tables" in spec.details) or "dated" in spec.details
+    return (
+        any(step["name"] == "edge_summary" for step in spec.transforms) and "tables" in spec.details
+    )
 
 
 def table_model(data: datasets.Data) -> dict[str, Any]:
@@ -39,8 +37,6 @@ def table_model(data: datasets.Data) -> dict[str, Any]:
         "learning_rate": 0.01,
         "weight_decay": 0.0,
     }
-    if "dated" in data.spec.details:
-        return {**options, **_FOR_DATED}
     if tasks.TASKS[data.spec.task].rows == "graph":
         return {
             **options,

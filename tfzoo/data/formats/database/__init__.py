@@ -25,8 +25,6 @@ FORMATS["database"] = Format(
         flags.UNLABELLED,
         Flag("schema", "A run's schema.csv, corrected: what each column is for.", "file"),
     ),
-    defaults={
-        "train": {"epochs": 10_000, "schedule": "plateau", "validate_every": None, "baseline": True}
-    },
+    defaults={"train": {"epochs": 10_000, "schedule": "plateau", "patience": 10, "baseline": True}},
     path_argument="database",
 )
