@@ -13,7 +13,6 @@ TASKS["dated"] = Task(
         "units": 64,
         "dropout": 0.3,
         "input_dropout": 0.3,
-        "learning_rate": 0.001,
         "weight_decay": 0.001,
     },
     outputs="tfzoo.evaluation.dated:schema_file",
