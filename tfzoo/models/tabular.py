@@ -86,13 +86,6 @@ class TabularGNN(TypedStack):
             dtype=self.dtype_policy,
         )
 
-    def create_layers(self, graph: tfgnn.GraphTensor, outputs: Sequence[str]) -> Sequence[str]:
-        if self.output_units and not self.on_pairs:
-            # Training starts from the constant guess, and noise never has to be unlearned.
-            options = {"kernel_initializer": "zeros", "dtype": self.dtype_policy}
-            self.last = [layers.Linear(self.output_units, **options)]
-        return super().create_layers(graph, outputs)
-
     def hidden(self, graph: tfgnn.GraphTensor, x: NodeStates, training: bool) -> NodeStates:
         x = {
             name: ops.fused_dropout(self.activation(states), self.dropout * training)
