@@ -87,8 +87,8 @@ def test_ends_go_by_name_or_by_ids_or_are_asked_for():
     by_ids = EDGES.set_axis(["a", "b", "w"], axis=1).assign(n=range(len(EDGES))).iloc[:, ::-1]
     assert keys(load(edges=by_ids))["nodes:edges:nodes"] == ["b", "a"]
     plain = pd.DataFrame(RING, columns=["user_id", "item_id"])
-    assert "taken for one kind of node" in str(links(plain))
-    assert keys(links(plain.assign(source="web")))["nodes:edges:nodes"] == list(plain)
+    assert "taken for one kind of node" in str(links({"nodes:edges:nodes": plain}))
+    assert keys(links(plain.assign(source="web")))["user:edges:item"] == list(plain)
     for table in (orders, orders.set_axis(["n", "a", "b"], axis=1)):
         with pytest.raises(InputError, match="--source and --target"):
             links(table)

@@ -30,13 +30,7 @@ def _asking(users, movies):
 
 PROBLEMS = {
     "recommendation": Problem(
-        lambda: tfzoo.from_tables(
-            with_columns(),
-            {"user:saw:movie": purchases()},
-            time="when",
-            link={"recommend": True},
-            verbose=False,
-        ),
+        lambda: tfzoo.from_tables(with_columns(), purchases(), time="when", verbose=False),
         {"recommender": {"embedding_units": 8}, "lightgcn": {"embedding_units": 8, "depth": 2}},
         request=_asking([0, 5, 0], [3, 2, 3]),
         row=_asking([1], [4]),

@@ -134,6 +134,8 @@ class ProblemBuilder:
             if column:
                 self.taken[key][column] = "time"
                 self.times[key] = time_numbers(table, column)
+                if key == self.home and self.users_and_items:
+                    self.tables.layouts[key].keys["time"] = column
 
     def read_labels(
         self, kind: str | None, unlabelled: object, split: str | None, seed: int
@@ -203,7 +205,8 @@ class ProblemBuilder:
                 taken.update(dict.fromkeys(spare, "left out (edge features are off)"))
             lines += self._choose_columns(key)
             is_bare = not layout.roles and "graph" not in layout.keys
-            if key in self.tables.nodes and (is_bare if node_ids is None else node_ids):
+            is_usual = is_bare or key in self.users_and_items
+            if key in self.tables.nodes and (is_usual if node_ids is None else node_ids):
                 layout.roles[layout.keys["id"]] = "id"
                 lines.append("  each id gets a learned vector")
         if self.tables.format_version > 1:
@@ -310,6 +313,8 @@ class ProblemBuilder:
         details: dict[str, Any] = {"tables": layouts, "label": self.columns}
         if version > 1:
             known = {key: features.known_shares(graph, key, steps) for key in encoded}
+            for users in self.users_and_items[:1]:
+                _allow_new_ids(users, steps, known)
             details.update(tables_version=version, known=known, unlabelled=self.unlabelled)
             details["split"] = [
                 name for name, use in self.taken[self.home].items() if use == "split"
@@ -345,6 +350,7 @@ class ProblemBuilder:
             if not self.labels and version > 1:
                 given["ids"] = [node_index(tables, kind) for kind in (source, target)]
                 given["edge_parts"] = self.edge_parts
+                given["recommend"] = bool(self.users_and_items)
             if self.times:
                 given["times"] = {ends_of(key)[1]: own for key, own in self.times.items()}
         elif self.task == "node":
@@ -361,13 +367,24 @@ class ProblemBuilder:
                 spec, target=dataclasses.replace(spec.target, positive=int(not is_first_rare))
             )
         return dataclasses.replace(
-            data, spec=spec, notes=(*notes, *self._time_remarks()), ids_by_type=by_type, **arrays
+            data,
+            spec=spec,
+            notes=(*notes, *data.notes, *self._time_remarks()),
+            ids_by_type=by_type,
+            **arrays,
         )
 
     @property
     def summarizes(self) -> bool:
         """Whether nodes get the inputs of the table model: quantile bins and edge summaries."""
         return self.tables.format_version > 1 and _PROBLEMS[self.task].needs_label
+
+    @property
+    def users_and_items(self) -> tuple[str, ...]:
+        """Their two node types if the task is to recommend, and otherwise none."""
+        is_link = self.rows == "pair" and not self.columns and self.tables.format_version > 1
+        kinds = ends_of(self.home)[::2] if is_link else ()
+        return kinds if len(set(kinds)) == 2 else ()
 
     def _is_encoded(self, layout: SetLayout, edge_features: bool | None) -> bool:
         if edge_features is not None:
@@ -385,6 +402,16 @@ class ProblemBuilder:
             f"future and may score too well. Give --time={name}."
             for name in dated[:1] or filter(None, [table.find("time", "timestamp", "date")])
         ]
+
+
+def _allow_new_ids(
+    users: str, steps: Sequence[Mapping[str, Any]], known: Mapping[str, dict[str, float]]
+) -> None:
+    """A user is known by their links, so later tables may have none of today's."""
+    encoders = [e for step in steps if step.get("node_set") == users for e in step["encoders"]]
+    for encoder in [encoder for encoder in encoders if encoder["kind"] == "id"]:
+        encoder.pop("required", None)
+        known[users][encoder["features"][0]] = 0.0
 
 
 def listed(names: Names) -> list[str]:

@@ -13,6 +13,7 @@ from tfzoo.data.formats.tables.building import TASKS, ProblemBuilder, listed
 from tfzoo.data.formats.tables.edge_steps import with_known_labels
 from tfzoo.data.formats.tables.layout import Choice, Sources, Tables
 from tfzoo.data.formats.tables.reading import Source
+from tfzoo.data.formats.tables.two_kinds import name_kinds
 from tfzoo.data.registry import adapt
 from tfzoo.errors import InputError, check_choice
 
@@ -104,6 +105,8 @@ def from_tables(
     reserved = [*listed(label), *listed(ignore), *listed(split), *listed(time)]
     reserved += [own.strip().rpartition(".")[2] for name in listed(time) for own in name.split(",")]
     reserved += [sample_weight] if isinstance(sample_weight, str) else []
+    if format_version > 1 and not label and task in (None, "link") and not graph_id:
+        nodes, edges = name_kinds(nodes, edges, keys, reserved)
     tables = Tables(nodes, edges, None, format_version, reserved, **keys)
     if not any(map(len, tables.edges.values())):
         raise InputError(f"{next(iter(tables.edges.values())).name} has no rows.")
