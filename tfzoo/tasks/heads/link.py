@@ -19,7 +19,7 @@ from tfzoo.tasks.registry import TASKS, Task
 
 # The most recommendations in one answer, and how many numbers a chunk of scoring may hold.
 MAX_RECOMMENDATIONS = 100_000_000
-_CHUNK = 1 << 22
+_CHUNK = 1 << 24
 # The folders in which a run keeps its graph, and the checkpoints of its last fit.
 KNOWN_LINKS = "known_links"
 LAST_FIT = "last_fit"
