@@ -214,8 +214,8 @@ def test_a_run_learns_every_link_last_and_needs_no_old_file(tmp_path, monkeypatc
     assert own["target"].astype(int).tolist() == offered.query("source == 7")["target"].tolist()
     seen = table[:5].astype(str)
     request = {
-        "neighbors": np.array([",".join(seen["movieId"])], object),
-        "neighbors_time": np.array([",".join(seen["when"])], object),
+        "neighbors": np.array([",".join(seen["movieId"]).encode()], object),
+        "neighbors_time": np.array([",".join(seen["when"]).encode()], object),
     }
     answer = serve(serving.locate("served"), "recommend_new", request)
     assert answer["target_ids"][0].astype(str).tolist() == today["target"].tolist()
