@@ -14,7 +14,11 @@ import tfzoo
 from tfzoo.launch import _cli, _inputs
 
 MODEL = flags.DEFINE_string("model", None, "An export, a run's folder, or a name in saved_models/.")
-NODE = flags.DEFINE_string("node", None, "The id of a node or graph; for a pair, two: ann,bob.")
+NODE = flags.DEFINE_string(
+    "node",
+    None,
+    "The id of a node or graph; for a pair, two: ann,bob; if dated, perhaps a time too.",
+)
 OUTPUT = flags.DEFINE_string("output", None, "A picture to write, such as why.png.")
 CLASS = flags.DEFINE_string("class", None, "The class to explain; by default the predicted one.")
 FILES = _inputs.define("tables")

@@ -3,6 +3,7 @@ import pandas as pd
 
 import tfzoo
 from tests.problems import Problem
+from tfzoo import graphs
 
 START = pd.Timestamp("2023-01-01")
 
@@ -67,6 +68,25 @@ PROBLEMS = {
         _churn,
         {"tabular": {"units": 8, "depth": 2}},
         request=lambda data: data.sample(np.arange(6)),
-        row=lambda data: data.sample([5]),
+        row=lambda data: graphs.with_readout(data.sample([5]), {graphs.SEED: ("examples", [0])}),
     )
 }
+
+# With keys that no name gives away.
+DEFINITIONS = {
+    "customers": "CREATE TABLE customers (id INTEGER PRIMARY KEY, joined TIMESTAMP, plan TEXT)",
+    "products": "CREATE TABLE products (id TEXT PRIMARY KEY, price NUMERIC(12, 4))",
+    "orders": """CREATE TABLE orders (order_id INTEGER PRIMARY KEY,
+        buyer INTEGER REFERENCES customers (id), placed TIMESTAMP, shipped TIMESTAMP,
+        total FLOAT8, late INTEGER)""",
+    "items": """CREATE TABLE items (basket INTEGER REFERENCES orders (order_id),
+        product_id TEXT REFERENCES products (id), quantity INTEGER)""",
+}
+
+
+def renamed_keys(tables):
+    return {
+        **tables,
+        "orders": tables["orders"].rename(columns={"customer_id": "buyer"}),
+        "items": tables["items"].rename(columns={"order_id": "basket"}),
+    }

@@ -44,7 +44,18 @@ def _of_texts(function: Callable[[Tensors], Tensors], *names: str) -> Signature:
 
 def _nodes(model: tasks.GraphModel, stored: StoredGraph) -> Signature:
     everyone = with_every_seed(stored.named.graph, model.head.readout_sets())
-    outputs = stored.keep(large_graphs.outputs(model, everyone))
+    return of_results(model, stored, large_graphs.outputs(model, everyone))
+
+
+def of_results(model: tasks.GraphModel, stored: StoredGraph, results: tf.Tensor) -> Signature:
+    """The signature that looks up a node's result.
+
+    Args:
+      model: The float32 copy that is being exported.
+      stored: With the nodes' ids.
+      results: The model's `[nodes, ...]` outputs.
+    """
+    outputs = stored.keep(results)
 
     def look_up(tensors: Tensors) -> Tensors:
         rows = stored.ids(model.spec.node_set).find(tensors["ids"])

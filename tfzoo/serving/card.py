@@ -54,6 +54,11 @@ def _block(values: Mapping[str, Any]) -> str:
 
 
 def _hops(model: tasks.GraphModel, hops: int | None) -> str:
+    if "dated" in model.spec.details:
+        return (
+            "For each example, the encoded sample of what lies strictly before its time. "
+            "`tfzoo predict` draws that from the database or the tables, also with `--server`."
+        )
     if tasks.TASKS[model.spec.task].rows not in ("node", "pair"):
         return ""
     if hops is None:

@@ -18,7 +18,17 @@ from tfzoo import _compat, _versions, graphs, tasks
 from tfzoo.data.problems.node import NodeData, showing_labels
 from tfzoo.errors import InputError, check_at_least, local_path
 from tfzoo.graphs.transforms.neighbor_labels import KNOWN_LABEL
-from tfzoo.serving import by_id, card, large_graphs, new_nodes, privacy, signatures, stored, wire
+from tfzoo.serving import (
+    by_id,
+    card,
+    dated,
+    large_graphs,
+    new_nodes,
+    privacy,
+    signatures,
+    stored,
+    wire,
+)
 from tfzoo.serving.named_graphs import GraphSource, NamedGraph
 from tfzoo.serving.neighborhoods import request_hops
 from tfzoo.serving.request import Request
@@ -80,7 +90,11 @@ def export(
     }
     root = stored.weights_of(served)
     chosen = signatures.signatures(served)
-    if with_graph is not None:
+    if with_graph is not None and "dated" in model.spec.details:
+        further, held, manifest["graph"] = dated.held_results(served, with_graph)
+        chosen |= further
+        root.graph = held.variables
+    elif with_graph is not None:
         held = StoredGraph(_fitting_graph(served, with_graph))
         chosen |= by_id.signatures(served, held, top_k or _TOP_K)
         root.graph = held.variables
@@ -116,7 +130,8 @@ def export(
 
 
 def _check_graph_options(model: tasks.GraphModel, with_graph: Any, top_k: int | None) -> None:
-    if with_graph is not None and tasks.TASKS[model.spec.task].rows not in ("node", "pair"):
+    has_ids = tasks.TASKS[model.spec.task].rows in ("node", "pair") or "dated" in model.spec.details
+    if with_graph is not None and not has_ids:
         raise InputError(
             f"with_graph is for tasks on the nodes or edges of one graph, not a {model.spec.task} "
             "task."

@@ -12,6 +12,7 @@ from tfzoo._discovery import resolve
 from tfzoo.data.formats import FORMATS, format_of
 from tfzoo.data.formats.tables.writing import embedding_frame, prediction_frame
 from tfzoo.errors import InputError, check_options, parameter_names
+from tfzoo.serving import dated
 from tfzoo.serving.client import Client
 from tfzoo.serving.named_graphs import NamedGraph
 from tfzoo.serving.predictor import LocalPredictor, Predictor
@@ -73,7 +74,10 @@ def _predictor(model: Any, server: str | None, options: Mapping[str, Any]) -> Pr
 
 def _for_ids(predictor: Predictor, ids: Sequence[Any], tables: Mapping[str, Any]) -> pd.DataFrame:
     spec = predictor.spec
-    if tasks.TASKS[spec.task].rows != "node":
+    is_dated = "dated" in spec.details
+    if is_dated and tables:
+        raise InputError("A dated model takes ids only from its own export: else give --rows.")
+    if tasks.TASKS[spec.task].rows != "node" and not is_dated:
         raise InputError(f"ids name nodes, and the rows of a {spec.task} task are not nodes.")
     texts = np.array([str(one) for one in ([ids] if isinstance(ids, str) else ids)], object)
     if tables:
@@ -88,4 +92,5 @@ def _for_ids(predictor: Predictor, ids: Sequence[Any], tables: Mapping[str, Any]
     if "embeddings" in outputs:
         return embedding_frame(texts, outputs["embeddings"])
     layout = spec.details.get("tables", {}).get(spec.node_set)
-    return prediction_frame(spec.target, outputs, {layout["keys"]["id"] if layout else "id": texts})
+    column = dated.id_column(spec) if is_dated else layout["keys"]["id"] if layout else "id"
+    return prediction_frame(spec.target, outputs, {column: texts})

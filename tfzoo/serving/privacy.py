@@ -74,7 +74,13 @@ def describe(manifest: Mapping[str, Any]) -> list[str]:
         lines.append(f"It holds every {which}.")
     if "edges" in details:
         lines.append("It holds the sensors' names and edges, and the mean and spread of each.")
-    if graph := manifest.get("graph"):
+    graph = manifest.get("graph") or {}
+    if "as_of" in graph:
+        lines.append(
+            f"It holds {graph['nodes']:,} ids, each with the model's result as of "
+            f"{graph['as_of']}. Guard it as you do the data."
+        )
+    elif graph:
         lines.append(
             f"It holds the graph itself: {graph['nodes']:,} nodes and {graph['edges']:,} edges, "
             "with their ids, every column that the model reads, and its results. Guard it as you "

@@ -47,6 +47,11 @@ def for_pretrained(path: str | os.PathLike[str], data: Data) -> Data:
     if "smiles" in old.details and "smiles" in data.spec.details:
         spec = dataclasses.replace(old, target=data.spec.target, credit=data.spec.credit)
         return dataclasses.replace(data, spec=spec)
+    if "dated" in old.details:
+        label = old.details["dated"]["label"]
+        if label != data.spec.details["dated"]["label"]:
+            raise InputError(f"{path} is dated, and can be fine-tuned only on its label {label}.")
+        return data.for_model(dataclasses.replace(old, target=data.spec.target))
     if "tables" not in old.details:
         return data
     details: graphs.Details = {**data.spec.details, "tables": old.details["tables"]}

@@ -94,7 +94,8 @@ def chosen_model(
         options = chosen_model(config, data)
         return as_stored(options["name"], options)
     options = plain(config.model)
-    if config.train.pretrained or not ("tables" in data.spec.details or options["name"] == "auto"):
+    is_tables = {"tables", "dated"} & data.spec.details.keys()
+    if config.train.pretrained or not (is_tables or options["name"] == "auto"):
         return options
     if table_defaults.is_for(data.spec) and options["name"] in _TABLE_MODELS:
         return {**table_defaults.table_model(data), **options, "name": "tabular"}
@@ -152,7 +153,7 @@ def early_stopping(
     monitor = config.train.monitor
     patience = config.train.patience
     steps = len(data.split.train) / (data.batch_size or math.inf)
-    is_tables = "tables" in data.spec.details
+    is_tables = {"tables", "dated"} & data.spec.details.keys()
     if is_tables and len(data.split.validation) < _FEW_ROWS:
         monitor = monitor or "loss"
     if record and record["format_version"] == 1 and data.spec.target.kind == "class":
@@ -277,7 +278,8 @@ def calibrated(
     if not isinstance(objective, tasks.objectives.OneClass):
         return model
     if wanted is None:
-        wanted = table_defaults.is_for(data.spec) and getattr(data, "class_weight", None) is None
+        wanted = table_defaults.is_for(data.spec) or "dated" in data.spec.details
+        wanted = wanted and getattr(data, "class_weight", None) is None
     if not wanted:
         return model
     rows = evaluation.scorecards(data, model, ["validation"])["validation"].rows

@@ -119,7 +119,7 @@ def date_further_tables(database: Database) -> Iterator[str]:
         origins = {
             column: moments
             for column, moments in found.items()
-            if np.mean(moments + clock.DAY > before[name]) > 0.95
+            if np.mean(moments + clock.DAY > before[name]) > 0.5
         }
         if origins:
             schema.time = min(origins, key=lambda column: np.nanmedian(origins[column]))
