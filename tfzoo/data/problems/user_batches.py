@@ -47,7 +47,7 @@ def of_some_users(links: np.ndarray, most: int = _JUDGED_USERS) -> tuple[np.ndar
     """
     users = np.sort(np.random.default_rng(0).permutation(np.unique(links[:, 0]))[:most])
     source, target = links[np.isin(links[:, 0], users)].T
-    return users, np.searchsorted(users, source).astype(np.int32), target
+    return users, np.asarray(np.searchsorted(users, source), np.int32), target
 
 
 class UserBatches:

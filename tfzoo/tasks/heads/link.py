@@ -112,7 +112,9 @@ class LinkHead(PairHead):
         return [Ndcg(self._ranks)] if is_recommendation(self.spec) else []
 
     def _ranks(self, encoded: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
-        source, target = asked_pairs(encoded) or ()
+        pairs = asked_pairs(encoded)
+        assert pairs
+        source, target = pairs
         users, owners = tf.unique(source)
         offered = self.recommend(encoded, encoded, users, tf.constant(TOP))["nodes"]
         is_hit = tf.gather(offered, owners) == target[:, None]
