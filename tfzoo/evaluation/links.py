@@ -12,6 +12,7 @@ import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 from tfzoo import ops, tasks
+from tfzoo.data.base import Data
 from tfzoo.data.formats.tables.writing import embedding_frame
 from tfzoo.data.problems.link import LinkData
 from tfzoo.data.problems.pairs import edge_pairs
@@ -127,6 +128,19 @@ def baselines(data: LinkData, part: str) -> dict[str, Scorecard]:
     outputs = np.asarray(logits - np.mean(logits), np.float32)[:, None]
     judged = Rows(data.labels[rows], outputs, np.ones(len(rows), np.float32))
     return {"popularity": Scorecard.of(Links(data.spec.target), judged)}
+
+
+def popularity_stands_in(data: Data) -> bool:
+    """Whether popularity takes the place of a trained model without edges.
+
+    It does for recommendation, and for tables whose nodes have nothing but their ids.
+
+    Args:
+      data: Of any task.
+    """
+    layouts = data.spec.details.get("tables", {}).values()
+    roles = {role for layout in layouts for role in layout["roles"].values()}
+    return isinstance(data, LinkData) and (is_recommendation(data.spec) or roles == {"id"})
 
 
 def outputs(data: LinkData, model: tasks.GraphModel) -> dict[str, Any]:

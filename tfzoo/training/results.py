@@ -17,6 +17,7 @@ from tfzoo._discovery import resolve
 from tfzoo.errors import InputError
 from tfzoo.evaluation import plots
 from tfzoo.evaluation.comparison import MODEL, WITHOUT_EDGES
+from tfzoo.evaluation.links import popularity_stands_in
 from tfzoo.evaluation.report import html_report
 from tfzoo.tasks.heads.link import is_recommendation
 from tfzoo.training import fitting, known_links, last_fit, reporting
@@ -60,8 +61,7 @@ def write(
 
     *_, part = cards
     rivals = {MODEL: cards[part]}
-    # Without edges, a recommender has only popularity to go by, and that needs no training.
-    if config.train.baseline and not is_recommendation(data.spec):
+    if config.train.baseline and not popularity_stands_in(data):
         bare = _without_edges(config, data, seed)
         files.write_json(
             folder / files.BASELINE, {part: card.scores() for part, card in bare.items()}

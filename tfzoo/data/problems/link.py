@@ -374,6 +374,8 @@ def _chooser(choices: Sequence[tfgnn.GraphTensor]) -> Callable[[tf.Tensor], tfgn
     spec = choices[0].spec.relax(num_edges=True)
     columns = zip(*(tf.nest.flatten(g, expand_composites=True) for g in choices), strict=True)
     parts = [c[:1] if all(np.array_equal(c[0], other) for other in c[1:]) else c for c in columns]
+    if all(len(part) == 1 for part in parts):
+        return lambda _: choices[0]
 
     def chosen(number: tf.Tensor) -> tfgnn.GraphTensor:
         varying = zip(*(part for part in parts if len(part) > 1), strict=True)
