@@ -151,7 +151,10 @@ def test_a_node_sees_no_future_and_without_known_after_no_label(seed):
     others = nodes.assign(x=nodes["x"].mask(is_later, 5.0), risky=rng.integers(0, 2, 25))
     changed = rewritten(edges, edges["time"] >= time, rng, ["source", "target", "amount"])
     predict = predictor("node")
-    assert_close(predict(changed, nodes=others)[0], predict(edges, nodes=nodes)[0], 1e-6)
+    before = predict(edges, nodes=nodes)[0]
+    assert_close(predict(changed, nodes=others)[0], before, 1e-6)
+    earlier = edges[:1].assign(source=0, time=time - 1)
+    assert predict(pd.concat([edges, earlier]), nodes=nodes)[0] != before
 
 
 def test_the_last_earlier_row_and_a_ripe_label_are_seen():

@@ -188,17 +188,27 @@ class DatedSampler:
             *self._describe(walk, name, place, rows, times, ""),
         ]
 
-    def _visible(self, table: str, key: str, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """The rows that a key points to, with -1 for those that do not exist yet."""
-        parent, targets = self.tables[table].keys[key]
-        found = _gathered(targets, rows, -1)
-        return np.where(_gathered(self.tables[parent].times, found, np.inf) < times, found, -1)
-
     def _describe(
         self, walk: _Walk, name: str, place: Place, rows: np.ndarray, times: np.ndarray, path: str
     ) -> Iterator[_Block]:
         """The inputs that these rows give the nodes of `name`. A negative row gives none."""
         table = self.tables[place["table"]]
+        if not place.get("is_own"):
+            yield from self._columns(table, rows, times, path)
+        parents = {}
+        for key, joined in place["joins"].items():
+            found = _gathered(table.keys[key].rows, rows, -1)
+            exists = _gathered(self.tables[joined["table"]].times, found, np.inf) < times
+            parents[key] = np.where(exists | joined.get("is_own", False), found, -1)
+            step = f"{key}." if key else ""
+            yield from self._describe(walk, name, joined, parents[key], times, path + step)
+        for history in place["histories"]:
+            owners = [parents[key] for key in history["of"]] if "of" in history else [rows]
+            yield from self._history(walk, name, history, owners, times, path)
+
+    def _columns(
+        self, table: DatedTable, rows: np.ndarray, times: np.ndarray, path: str
+    ) -> Iterator[_Block]:
         yield _Block(_gathered(table.states, rows, 0), [path + own for own in table.names])
         yield _Block((rows >= 0)[:, None].astype(np.float32), [f"{path}exists"])
         dates = {"age": table.times} | {f"age of {k}": v for k, v in table.dates.items()}
@@ -207,13 +217,6 @@ class DatedSampler:
         # A date that still lies ahead tells of the future, so it looks like an empty cell.
         is_past = ~np.isnan(np.stack(ages, axis=1)[:, 1:])
         yield _Block(is_past.astype(np.float32), [path + own for own in table.dates])
-        parents = {key: self._visible(place["table"], key, rows, times) for key in place["joins"]}
-        for key, joined in place["joins"].items():
-            step = f"{key}." if key else ""
-            yield from self._describe(walk, name, joined, parents[key], times, path + step)
-        for history in place["histories"]:
-            owners = [parents[key] for key in history["of"]] if "of" in history else [rows]
-            yield from self._history(walk, name, history, owners, times, path)
 
     def _history(
         self,

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 EXAMPLES = "examples"
+# The key from an example or a label to the row that it is about.
+OWN_ROW = ""
 FANOUTS = (6, 4)
 
 # A kind of row on the way from an example: its "table", the place that each key "joins" to it, and
@@ -72,7 +74,11 @@ def make_plan(keys: Keys, summarized: Collection[str], fanouts: Sequence[int]) -
       fanouts: How many of a history's latest rows become nodes, at the first and the second hop.
     """
     planner = _Planner(keys, summarized, fanouts)
-    return {**planner.place(EXAMPLES, 0), "histories": list(planner.between())}
+    plan = {**planner.place(EXAMPLES, 0), "histories": list(planner.between())}
+    if OWN_ROW in plan["joins"]:
+        # The example has that row's columns and keys already, and wants only its histories.
+        plan["joins"][OWN_ROW].update(joins={}, is_own=True)
+    return plan
 
 
 def histories(place: Place) -> Iterator[dict[str, Any]]:
@@ -89,6 +95,20 @@ def histories(place: Place) -> Iterator[dict[str, Any]]:
             yield from histories(history["place"])
 
 
+def tables_read(place: Place) -> set[str]:
+    """The tables that a place takes anything from.
+
+    Args:
+      place: Of a plan.
+    """
+    below = [
+        *place["joins"].values(),
+        *(own["place"] for own in place["histories"] if "place" in own),
+    ]
+    own = {place["table"], *(history["table"] for history in place["histories"])}
+    return own.union(*map(tables_read, below))
+
+
 def pruned(place: Place, is_used: Collection[int]) -> Place:
     """A plan without some of its histories.
 
@@ -98,7 +118,7 @@ def pruned(place: Place, is_used: Collection[int]) -> Place:
     """
     kept = [history for history in place["histories"] if id(history) in is_used]
     return {
-        "table": place["table"],
+        **place,
         "joins": {key: pruned(joined, is_used) for key, joined in place["joins"].items()},
         "histories": [
             {**own, "place": pruned(own["place"], is_used)} if "place" in own else own

@@ -292,8 +292,13 @@ class _Builder:
     def notes(self, sampler: DatedSampler) -> list[str]:
         database = self.database
         lines = [line for name in database.schema for line in self._table_notes(name)]
-        read = {history["table"] for history in dated_plans.histories(sampler.plan)}
-        if not read:
+        read = dated_plans.tables_read(sampler.plan)
+        if unread := [name for name in database.schema if sampled_name(name) not in {*read, ROWS}]:
+            lines.append(
+                f"Not read: {targets.listing(unread)}. They are too many keys away, or no training "
+                "example has an earlier row there."
+            )
+        if not any(dated_plans.histories(sampler.plan)):
             lines.append("No example has an earlier row, so the model reads only its own columns.")
         if not self.is_dated:
             return [*lines, "Nothing is dated: every row is visible, and the split is at random."]

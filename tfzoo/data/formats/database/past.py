@@ -14,7 +14,7 @@ from tfzoo.data.formats.database.schema import ROWS, TableSchema
 from tfzoo.data.formats.tables import targets
 from tfzoo.data.formats.tables.reading import Table
 from tfzoo.data.sampling.dated import DatedSampler
-from tfzoo.data.sampling.dated_plans import EXAMPLES
+from tfzoo.data.sampling.dated_plans import EXAMPLES, OWN_ROW
 from tfzoo.data.sampling.timelines import DatedTable, Link
 from tfzoo.errors import InputError
 from tfzoo.graphs import Target
@@ -22,8 +22,6 @@ from tfzoo.graphs.details import Dated
 
 # Earlier labels are a table of their own, whose rows come to be `known_after` their example.
 LABELS = "--label"
-# The key from an example or a label to the row that it is about.
-OWN_ROW = ""
 
 
 def schema_of(details: Dated) -> dict[str, TableSchema]:
