@@ -35,8 +35,9 @@ SOURCES = {
 }
 # One of an option's values must be refused, or give other data than leaving it out. For a column
 # or a file that is one which does not exist, and which only ignoring the option would accept.
-_NAMES = """columns distance edges features graph_id graph_table id ignore label node_set nodes
-    sample_weight schema sensor smiles source split target test time validation value weight"""
+_NAMES = """columns database distance edges features graph_id graph_table id ignore known_after
+    label node_set nodes rows sample_weight schema sensor smiles source split target test time
+    validation value weight"""
 _SWITCHES = """attributes carry_last directed edge_features header known_labels node_ids padded
     reverse_edges transductive"""
 VALUES = {
@@ -55,7 +56,7 @@ VALUES = {
     "horizon": [2],
     "interval": ["10min"],
     "kind": ["class", "values"],
-    "link": [True],
+    "link": [{"negatives": 3}],
     "matrix": ["weights"],
     "missing": [0.0],
     "period": [5],
@@ -69,7 +70,7 @@ VALUES = {
     "task": ["link", "unsupervised"],
     "threshold": [0.0, 0.3],
     "time_format": ["%d %B"],
-    "unsupervised": [True],
+    "unsupervised": [{"negatives": 3}],
     "version": [1],
 }
 # These choose the input or what is printed, or say what a value means if the file holds it.

@@ -28,7 +28,7 @@ def public(package):
     for name in dir(module):
         item = getattr(module, name)
         is_code = inspect.isfunction(item) or inspect.isclass(item)
-        if is_code and not name.startswith("_") and item.__module__.startswith("tfzoo"):
+        if is_code and name in module.__all__ and item.__module__.startswith("tfzoo"):
             yield name, item
 
 

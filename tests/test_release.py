@@ -81,14 +81,15 @@ def test_every_run_evaluates_exports_and_continues_as_it_did(stored, monkeypatch
             # As if it had been killed after its last checkpoint.
             (stored / name / "metrics.json").unlink()
             shutil.rmtree(stored / name / "export")
-            launch(*train_command(name), "--config.train.baseline=false")
-            check_answers(name, scores)
+            launch(*train_command(name))
+            # A new export of a completion no longer offers held-out facts as new ones.
+            check_answers(name, scores, predicts=name != "triples")
 
 
-def check_answers(name, scores):
+def check_answers(name, scores, predicts=True):
     today = training.evaluate(name)["test"]
     assert {key: today[key] for key in scores} == pytest.approx(scores, abs=2e-3)
-    if RUNS[name][1]:
+    if predicts and RUNS[name][1]:
         launch(*predict_command(name, "today.parquet"))
         before = pd.read_parquet(f"{name}.parquet")
         pd.testing.assert_frame_equal(pd.read_parquet("today.parquet"), before, atol=1e-4)

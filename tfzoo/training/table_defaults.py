@@ -11,8 +11,10 @@ from tfzoo import graphs, tasks
 _MOST_BLOCKS = 8
 # Each block needs about so many training rows of the rarest outcome.
 _ROWS_A_BLOCK = 100
-# Wide sparse inputs can learn the rows by heart, and need no depth to tell them apart.
-_FOR_SPARSE = {"depth": 2, "dropout": 0.5, "input_dropout": 0.2, "weight_decay": 1e-5}
+# The few rows of a rare class are soon learned by heart.
+_AGAINST_MEMORISING = {"dropout": 0.5, "input_dropout": 0.2}
+# So are all rows from wide sparse inputs, which need no depth to tell them apart.
+_FOR_SPARSE = {**_AGAINST_MEMORISING, "depth": 2, "weight_decay": 1e-5}
 
 
 def is_for(spec: graphs.DataSpec) -> bool:
@@ -59,6 +61,8 @@ def table_model(data: datasets.Data) -> dict[str, Any]:
     if tasks.TASKS[data.spec.task].rows == "pair":
         # Its head multiplies two nodes' states, which makes steps overshoot.
         options.update(learning_rate=0.003)
+    if rarest < min(len(seen) / 10, _MOST_BLOCKS * _ROWS_A_BLOCK):
+        options.update(_AGAINST_MEMORISING)
     if any(step.get("sparse") and "node_set" in step for step in data.spec.transforms):
         options.update(_FOR_SPARSE)
     if data.batch_size:

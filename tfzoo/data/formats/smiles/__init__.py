@@ -36,6 +36,7 @@ FORMATS["smiles"] = Format(
             "threads": 1,
             "learning_rate": 0.006,
             "weight_decay": 3e-5,
+            "baseline": True,
         },
     },
     format_1_options={"version": 1},
