@@ -19,7 +19,9 @@ from benchmarks import peers, suites, tables
 from benchmarks.row import Row
 
 # A row gets up to so many more turns until it has taken so long, for peers so close to the fastest.
-TURNS, ROW_SECONDS, CLOSE = 4, 20, 1.5
+TURNS = 4
+ROW_SECONDS = 20
+CLOSE = 1.5
 
 
 class Workers(contextlib.ExitStack):

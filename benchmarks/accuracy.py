@@ -78,7 +78,8 @@ def main() -> None:
         for trial in options.set or ():
             pairs = (item.split("=", 1) for item in trial)
             result = measure(name, {key: configs.parse_value(v) for key, v in pairs}, options.runs)
-            runs, metric = result["runs"], result["metric"]
+            runs = result["runs"]
+            metric = result["metric"]
             mean = statistics.mean(run["validation"][metric] for run in runs)
             seconds = statistics.mean(run["cpu_seconds"] for run in runs)
             print(

@@ -26,7 +26,8 @@ def interpreter(library: str) -> Path:
     if library not in {**_FROM_PYPI, **_FROM_CONDA_FORGE}:
         return Path(sys.executable)
     folder = Path(os.environ.get("TFZOO_PEERS", ROOT / ".peers")) / library
-    python, finished = folder / "bin" / "python", folder / "finished"
+    python = folder / "bin" / "python"
+    finished = folder / "finished"
     if not finished.exists():
         if library in _FROM_PYPI:
             subprocess.run([sys.executable, "-m", "venv", folder], check=True)

@@ -27,7 +27,8 @@ def _timed(what: str) -> Iterator[None]:
 
 
 def _write_tables(folder: Path, shrink: int) -> None:
-    rng, count = np.random.default_rng(0), 1_000_000 // shrink
+    rng = np.random.default_rng(0)
+    count = 1_000_000 // shrink
     ids = pd.Series(rng.permutation(count)).astype("str").radd("user")
     columns = {f"x{k}": rng.lognormal(size=count).round(3) for k in range(4)}
     columns.update(
@@ -51,7 +52,9 @@ def tables(folder: Path, shrink: int) -> None:
 
 
 def _write_products(folder: Path, shrink: int) -> None:
-    rng, nodes, pairs = np.random.default_rng(0), 2_449_029 // shrink, 61_859_140 // shrink
+    rng = np.random.default_rng(0)
+    nodes = 2_449_029 // shrink
+    pairs = 61_859_140 // shrink
     popular = rng.permutation(nodes)[(nodes * rng.random(pairs) ** 2).astype(np.int32)]
     keys = np.empty(2 * pairs, np.int64)
     keys[:pairs] = popular << 32 | rng.integers(nodes, size=pairs)
@@ -66,13 +69,15 @@ def products(folder: Path, shrink: int) -> None:
     """ogbn-products' size: an epoch of GraphSAGE, and exact inference for all nodes."""
     with _timed("loading"):
         source, target = (np.load(folder / f"{end}.npy", "r") for end in ("source", "target"))
-        nodes, seeds = 2_449_029 // shrink, 196_615 // shrink
+        nodes = 2_449_029 // shrink
+        seeds = 196_615 // shrink
         rows = np.random.default_rng(0).permutation(nodes)
         split = tfzoo.data.Split(rows[:seeds], rows[seeds : seeds + 1], rows[:0])
         data = tfzoo.data.stored_node_data(
             folder / "x.npy", source, target, rows % 47, split, sampler={"fanouts": [15, 10, 5]}
         )
-        model, train = tfzoo.create_model("sage", data, units=256, depth=3), data.train
+        model = tfzoo.create_model("sage", data, units=256, depth=3)
+        train = data.train
         model.fit(train, steps_per_epoch=4, verbose=0)
     with _timed(f"an epoch of {len(train)} steps"):
         model.fit(train, verbose=0)

@@ -37,7 +37,8 @@ def speed(results: Mapping[str, Mapping[str, Any]]) -> str:
 def _ratios(results: Mapping[str, Mapping[str, Any]]) -> str:
     """Milliseconds for each library, and tfzoo against the fastest of the others."""
     libraries = [name for name in TITLES if any(name in row for row in results.values())]
-    lines, ratios = [], []
+    lines = []
+    ratios = []
     for name, row in results.items():
         cells = [_digits(row[library]["ms"]) if library in row else "" for library in libraries]
         others = [result for library, result in row.items() if library != "tfzoo"]

@@ -45,7 +45,8 @@ def _marginal_seconds(work: Work, repeats: int, to_beat: float) -> float:
 
 
 def _measure(contender: Any, row: Row, mode: str, arrays: str, to_beat_ms: float) -> dict:
-    imported, start = _megabytes("RssAnon"), time.perf_counter()
+    imported = _megabytes("RssAnon")
+    start = time.perf_counter()
     work = getattr(contender, row.function)(dict(np.load(arrays)), mode, **row.options)
     work(1)
     first = time.perf_counter() - start

@@ -59,7 +59,8 @@ def start_tensorflow(train: Mapping[str, Any] | None = None) -> None:
 def _import_quietly() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # The C++ side prints some lines whatever its log level.
-    stderr, silence = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    stderr = os.dup(2)
+    silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 2)
     try:
         tensorflow = importlib.import_module("tensorflow")
@@ -74,7 +75,8 @@ def _import_quietly() -> None:
 
 
 def _parse(argv: list[str], own: Mapping[str, flags.Flag]) -> None:
-    rest, arguments = [], iter(argv)
+    rest = []
+    arguments = iter(argv)
     for argument in arguments:
         key, equals, value = argument.partition("=")
         if key.startswith("--config.") and "config" in own:

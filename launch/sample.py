@@ -22,7 +22,8 @@ BEAM = flags.DEFINE_string("beam", "", 'Beam\'s own flags, as in --beam="--runne
 
 
 def main() -> None:
-    output, options = _cli.required(OUTPUT), _inputs.given(FILES)
+    output = _cli.required(OUTPUT)
+    options = _inputs.given(FILES)
     if not DATASET.value:
         _cli.required(FILES["edges"]), _cli.required(FILES["label"])
     if not all(fanout.isdecimal() for fanout in FANOUTS.value):
@@ -30,7 +31,8 @@ def main() -> None:
     _cli.start_tensorflow()
     data = tfzoo.load_dataset(DATASET.value or "tables", DATA_DIR.value, **options)
     print(data, flush=True)
-    fanouts, beam_flags = list(map(int, FANOUTS.value)), shlex.split(BEAM.value)
+    fanouts = list(map(int, FANOUTS.value))
+    beam_flags = shlex.split(BEAM.value)
     print(
         f"samples: {tfzoo.training.write_samples(data, output, fanouts, SHARDS.value, beam_flags)}"
     )

@@ -85,7 +85,7 @@ def check_empty_requests(folder, model, graph):
 
 def check_files(folder):
     extra = folder / "assets.extra"
-    assert graphs.ordinary(tfgnn.read_schema(str(extra / "graph_schema.pbtxt")).node_sets)
+    assert graphs.non_auxiliary(tfgnn.read_schema(str(extra / "graph_schema.pbtxt")).node_sets)
     assert "serving_default" in (extra / "MODEL_CARD.md").read_text()
     definitions = meta_graph(folder).signature_def
     for function in meta_graph(folder).graph_def.library.function:

@@ -50,7 +50,8 @@ def _prepare_training(folder: Path) -> None:
 
 
 def _prepare_predicting(folder: Path) -> None:
-    rng, ids = np.random.default_rng(0), np.char.add("n", np.arange(2708).astype(str))
+    rng = np.random.default_rng(0)
+    ids = np.char.add("n", np.arange(2708).astype(str))
     nodes = pd.DataFrame(rng.standard_normal((len(ids), 32)).round(4)).add_prefix("x")
     nodes = nodes.assign(id=ids, topic=rng.choice(list("abcdefg"), len(ids)))
     nodes.to_csv(folder / "nodes.csv", index=False)

@@ -16,14 +16,16 @@ def _watch(thread: int, spent: dict[str, float], finished: threading.Event) -> N
     before = time.perf_counter()
     while not finished.wait(0.005):
         stack = traceback.walk_stack(sys._current_frames()[thread])
-        names, now = {frame.f_code.co_name for frame, _ in stack}, time.perf_counter()
+        names = {frame.f_code.co_name for frame, _ in stack}
+        now = time.perf_counter()
         if phase := next((phase for phase, mark in _MARKS.items() if mark in names), None):
             spent[phase] += now - before
         before = now
 
 
 def main() -> None:
-    spent, finished = dict.fromkeys(_MARKS, 0.0), threading.Event()
+    spent = dict.fromkeys(_MARKS, 0.0)
+    finished = threading.Event()
     threading.Thread(target=_watch, args=(threading.get_ident(), spent, finished)).start()
     try:
         runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)

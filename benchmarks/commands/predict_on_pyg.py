@@ -11,7 +11,8 @@ _CLASSES = np.array(list("abcdefg"))
 
 
 def main() -> None:
-    nodes, edges = pd.read_csv("nodes.csv", index_col="id"), pd.read_csv("edges.csv")
+    nodes = pd.read_csv("nodes.csv", index_col="id")
+    edges = pd.read_csv("edges.csv")
     x = torch.tensor(nodes.drop(columns="topic").to_numpy(np.float32))
     ends = np.stack([nodes.index.get_indexer(edges[end]) for end in ("source", "target")])
     network = nn.GCN(x.shape[1], 64, 2, len(_CLASSES)).eval()

@@ -15,7 +15,8 @@ from benchmarks.torch_tools import adam
 
 def main(library: str) -> None:
     torch.manual_seed(0)
-    arrays, shape = dict(np.load("cora.npz")), dataclasses.replace(SMALL, dropout=0.8)
+    arrays = dict(np.load("cora.npz"))
+    shape = dataclasses.replace(SMALL, dropout=0.8)
     contender = importlib.import_module(f"benchmarks.suites.nodes.on_{library}")
     network = contender._build(arrays, "edges", "gcn", shape)
     optimizer = adam(network, weight_decay=5e-4)
@@ -26,13 +27,15 @@ def main(library: str) -> None:
         rows = torch.from_numpy(arrays[part])
         return (network.eval()()[rows].argmax(1) == labels[rows]).float().mean().item()
 
-    best, weights = -1.0, {}
+    best = -1.0
+    weights = {}
     for _ in range(RECIPE_EPOCHS):
         optimizer.zero_grad()
         functional.cross_entropy(network.train()()[train], labels[train]).backward()
         optimizer.step()
         if (score := accuracy("validation")) > best:
-            best, weights = score, copy.deepcopy(network.state_dict())
+            best = score
+            weights = copy.deepcopy(network.state_dict())
     network.load_state_dict(weights)
     torch.save(weights, "cora.pt")
     print(f"test: accuracy {accuracy('test'):.4f}")

@@ -141,7 +141,7 @@ def test_a_wrong_schema_or_type_gets_the_choices(text, options, message, tmp_pat
 
 def test_reverse_edges_on_request(data):
     one_way = tfzoo.data.adapt(data, reverse_edges=False)
-    assert graphs.ordinary(one_way.preprocessed.edge_sets) == ["appears_in", "cites", "writes"]
+    assert graphs.non_auxiliary(one_way.preprocessed.edge_sets) == ["appears_in", "cites", "writes"]
     by_data = tfzoo.create_model("rgcn", data, units=4)
     by_model = tfzoo.create_model("rgcn", one_way, units=4, reverse_edges=True)
     by_model.set_weights(by_data.get_weights())

@@ -401,7 +401,7 @@ def test_every_way_of_saving_keeps_the_outputs(task, tmp_path):
 )
 def test_training_goes_on_from_a_model_checkpoint(file, optimizer, tmp_path):
     data = graph_problem(batch_size=32)
-    examples = graphs.full_batch(next(iter(data.train)))
+    examples = graphs.FullBatch(next(iter(data.train)))
     model = tfzoo.create_model("gin", data, units=4, depth=1, learning_rate=0.05)
     loss = K.losses.CategoricalCrossentropy(label_smoothing=0.3)
     model.compile(optimizer, loss, ["acc", "macro_f1", K.metrics.Recall(name="recall")])

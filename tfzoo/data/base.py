@@ -69,7 +69,8 @@ class Data(abc.ABC):
 
     def for_model(self, spec: graphs.DataSpec) -> "Data":
         """This data as a trained model reads it: with the encoders that were fitted for that."""
-        ours, theirs = self.spec.target.names, spec.target.names
+        ours = self.spec.target.names
+        theirs = spec.target.names
         if self.spec.task != spec.task or ours != theirs:
             raise InputError(
                 f"The model has a {spec.task} task on {list(theirs[:10])}, "

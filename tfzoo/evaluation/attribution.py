@@ -53,7 +53,7 @@ def attribute(model: tasks.GraphModel, graph: tfgnn.GraphTensor, output: str | N
         check_choice("output", output, target.names)
     gates = {
         name: tf.ones(tf.shape(graph.edge_sets[name].adjacency.source))
-        for name in graphs.ordinary(graph.edge_sets)
+        for name in graphs.non_auxiliary(graph.edge_sets)
     }
     with tf.GradientTape() as tape, layers.recorded_attention() as attention:
         tape.watch(gates)
@@ -167,7 +167,7 @@ def _by_removal(
     model: tasks.GraphModel, graph: tfgnn.GraphTensor, score: Callable[[tf.Tensor], tf.Tensor]
 ) -> dict[str, np.ndarray]:
     """How far the score falls without each of the edges nearest to the row."""
-    names = graphs.ordinary(graph.edge_sets)
+    names = graphs.non_auxiliary(graph.edge_sets)
     falls = {name: np.zeros(int(graph.edge_sets[name].total_size), np.float32) for name in names}
     hops = model.backbone.hops
     if hops == 0:
@@ -194,7 +194,7 @@ def _nearest_edges(
     seeds = list(readout_of(graph, model.head.readout_sets()).values())
     seeds = seeds or [
         (name, tf.range(graphs.size(graph.node_sets[name])))
-        for name in graphs.ordinary(graph.node_sets)
+        for name in graphs.non_auxiliary(graph.node_sets)
     ]
     index = EdgeIndex.of(graph)
     found: dict[tuple[str, int], None] = {}

@@ -111,15 +111,19 @@ def _fitted(
         z = x @ weights
         if kind == "class":
             logs = scipy.special.log_softmax(z, axis=1)
-            losses, predicted = -logs * truth, np.exp(logs)
+            losses = -logs * truth
+            predicted = np.exp(logs)
         elif kind == "labels":
-            losses, predicted = np.logaddexp(0, z) - z * truth, scipy.special.expit(z)
+            losses = np.logaddexp(0, z) - z * truth
+            predicted = scipy.special.expit(z)
         else:
-            losses, predicted = (z - truth) ** 2 / 2, z
+            losses = (z - truth) ** 2 / 2
+            predicted = z
         loss = (losses * known).sum() / len(x) + (penalties * weights**2).sum() / 2
         return loss, (x.T @ ((predicted - truth) * known) / len(x) + penalties * weights).ravel()
 
-    start, options = np.zeros(shape).ravel(), {"maxiter": 200}
+    start = np.zeros(shape).ravel()
+    options = {"maxiter": 200}
     found = scipy.optimize.minimize(
         loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options
     )

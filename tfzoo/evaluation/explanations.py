@@ -126,7 +126,9 @@ def explain(
     ]
     graph = graphs.preprocess(graph, model.spec.transforms)
     # A transform may add nodes, such as a virtual one.
-    names = {k: _with_added(names[k], graph.node_sets[k]) for k in graphs.ordinary(graph.node_sets)}
+    names = {
+        k: _with_added(names[k], graph.node_sets[k]) for k in graphs.non_auxiliary(graph.node_sets)
+    }
     found = attribute(model, graph, output)
     edges = _edge_table(graph, found, names)
     return Explanation(
@@ -188,7 +190,7 @@ def _one_graph(spec: graphs.DataSpec, source: Any, name: Any) -> tuple[tfgnn.Gra
         raise InputError(f"There is no graph {str(name)!r}; the first are {list(ids[:3])}.")
     graph = graphs.GraphCollection(merged).take(tf.constant(rows[:1], tf.int32))
     names = {}
-    for node_set in graphs.ordinary(graph.node_sets):
+    for node_set in graphs.non_auxiliary(graph.node_sets):
         if isinstance(source, Mapping):
             owner, _ = tables.graph_numbers(node_set)
             names[node_set] = np.asarray(tables.ids(node_set), object)[owner == rows[0]]
@@ -236,7 +238,7 @@ def _feature_table(
         else:
             labels = [feature] * len(importance)
         if len(found.features) > 1:
-            is_typed = len(graphs.ordinary(graph.node_sets)) > 1 and node_set != graphs.READOUT
+            is_typed = len(graphs.non_auxiliary(graph.node_sets)) > 1 and node_set != graphs.READOUT
             labels = [f"{node_set}.{label}" if is_typed else str(label) for label in labels]
         rows += zip(labels, importance, strict=True)
     table = pd.DataFrame(rows, columns=["feature", "importance"])
@@ -256,7 +258,7 @@ def _attention_table(
 ) -> pd.DataFrame:
     rows = []
     # A record does not say which edge set it is of.
-    is_homogeneous = len(names) == len(graphs.ordinary(graph.edge_sets)) == 1
+    is_homogeneous = len(names) == len(graphs.non_auxiliary(graph.edge_sets)) == 1
     for layer, (source, target, weights) in enumerate(recorded if is_homogeneous else ()):
         (own,) = names.values()
         kept = pd.Index(own[target]).isin(receivers)

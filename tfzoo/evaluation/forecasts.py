@@ -44,8 +44,10 @@ def historical_averages(
 
 def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict[str, np.ndarray]:
     """The `error_totals` of the "model", if there is one, and of the baselines."""
-    known, rows = data.windowing, getattr(data.split, part)
-    horizon, ahead = len(known.carry), np.arange(len(known.carry))
+    known = data.windowing
+    rows = getattr(data.split, part)
+    horizon = len(known.carry)
+    ahead = np.arange(len(known.carry))
     last = last_values(data.labels, data.spec.details["steps"], known.mean)
     usual = historical_averages(
         data.labels[: data.ends[0]],
@@ -55,7 +57,8 @@ def _errors(data: ForecastData, model: tf.keras.Model | None, part: str) -> dict
         known.mean,
     )
     names = [MODEL] * (model is not None) + ["last value", "historical average"]
-    result, size = {name: np.zeros((len(rows), 5, horizon)) for name in names}, data.batch_size or 1
+    result = {name: np.zeros((len(rows), 5, horizon)) for name in names}
+    size = data.batch_size or 1
     batches = iter(data.examples(rows) if part == "train" else getattr(data, part))
     count = max(_CHUNK // (size * horizon * len(known.mean)), 1)
     for start in range(0, len(rows), count * size):
@@ -114,10 +117,12 @@ def _scorecard(data: ForecastData, errors: np.ndarray) -> Scorecard:
 def outputs(data: ForecastData, model: tf.keras.Model) -> dict[str, Any]:
     """horizons.csv and forecast.png, for the test part if there is one."""
     part = "test" if len(data.split.test) else "validation"
-    table, rows = by_horizon(data, model, part), getattr(data.split, part)[:400]
+    table = by_horizon(data, model, part)
+    rows = getattr(data.split, part)[:400]
     ahead = min(data.spec.details["scored_steps"], rows[-1] - rows[0] + 1)
     rows = rows[rows + ahead - 1 <= rows[-1]]
-    index, names = data.timeline.times(rows + ahead - 1), data.spec.target.names
+    index = data.timeline.times(rows + ahead - 1)
+    names = data.spec.target.names
     truth, forecast = (
         pd.DataFrame(values[:, ahead - 1], index, names)
         for values in (data.targets(rows).numpy(), model.predict(data.examples(rows)))

@@ -60,7 +60,7 @@ def _edge_types(graph: tfgnn.GraphTensor) -> Iterator[Spoilt]:
 
 def _columns(data: Data) -> Iterator[Spoilt]:
     graph = data.preprocessed
-    node_sets = graphs.ordinary(graph.node_sets)
+    node_sets = graphs.non_auxiliary(graph.node_sets)
     for node_set in [name for name in node_sets if graphs.has_states(graph.node_sets[name])]:
         nodes = graph.node_sets[node_set]
         named = state_names(graph, dataclasses.replace(data.spec, node_set=node_set))
@@ -111,7 +111,7 @@ def scores_by_degree(data: Data, objective: tasks.Objective, rows: Rows, part: s
     graph = data.preprocessed
     node_set = data.spec.node_set
     degrees = np.zeros(int(graph.node_sets[node_set].total_size), int)
-    for name in graphs.ordinary(graph.edge_sets):
+    for name in graphs.non_auxiliary(graph.edge_sets):
         if graphs.ends(graph, name)[1] == node_set:
             degrees += np.bincount(graph.edge_sets[name].adjacency.target, minlength=len(degrees))
     octaves = np.ceil(np.log2(degrees[getattr(data.split, part)] + 1)).astype(int)

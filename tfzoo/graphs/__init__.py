@@ -3,7 +3,7 @@
 from tfzoo._discovery import import_submodules, public_names
 from tfzoo.graphs.batching import GraphCollection, cut_into_graphs, first_graph, merge
 from tfzoo.graphs.build import distinct_edges, graph, node_numbers, sort_edges, with_static_sizes
-from tfzoo.graphs.datasets import full_batch, lean, mapped
+from tfzoo.graphs.datasets import FullBatch, MiniBatches, Pipeline
 from tfzoo.graphs.details import Details
 from tfzoo.graphs.features import (
     edge_weight,
@@ -35,8 +35,8 @@ from tfzoo.graphs.structure import (
     ends,
     graph_count,
     graph_ids,
+    non_auxiliary,
     only_sets,
-    ordinary,
     with_sets,
 )
 from tfzoo.graphs.temporal.skeletons import Skeleton, sequences_graph

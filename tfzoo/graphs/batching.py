@@ -33,9 +33,12 @@ def merge(graphs: Sequence[tfgnn.GraphTensor]) -> tfgnn.GraphTensor:
     first_component = tf.constant(np.repeat(components.cumsum() - components, components))
     edge_sets = {}
     for name, pieces in edges.items():
-        fields, links, ends = _joined(pieces, name), [piece.adjacency for piece in pieces], []
+        fields = _joined(pieces, name)
+        links = [piece.adjacency for piece in pieces]
+        ends = []
         for tag in (tfgnn.SOURCE, tfgnn.TARGET):
-            node_set, index = links[0].node_set_name(tag), tf.concat([own[tag] for own in links], 0)
+            node_set = links[0].node_set_name(tag)
+            index = tf.concat([own[tag] for own in links], 0)
             starts = tf.gather(_starts(node_sets[node_set].sizes), first_component)
             owner = ops.segment.ids_from_sizes(fields["sizes"], ops.rows(index))
             ends.append((node_set, index + tf.gather(starts, owner)))
@@ -81,14 +84,17 @@ def cut_into_graphs(graph: tfgnn.GraphTensor, sizes: ArrayLike) -> tfgnn.GraphTe
       sizes: `[graphs]`, which add up to the number of nodes.
     """
     node_set, name = only_sets(graph, "cut_into_graphs")
-    graph, counts = sort_edges(graph), np.asarray(sizes, np.int32)
-    nodes, edges = graph.node_sets[node_set], graph.edge_sets[name]
+    graph = sort_edges(graph)
+    counts = np.asarray(sizes, np.int32)
+    nodes = graph.node_sets[node_set]
+    edges = graph.edge_sets[name]
     if counts.sum() != nodes.total_size or (counts < 0).any():
         raise InputError(
             f"sizes must not be negative, and must add up to {nodes.total_size} nodes."
         )
     owner = np.repeat(np.arange(len(counts)), counts)
-    source, target = edges.adjacency.source, edges.adjacency.target
+    source = edges.adjacency.source
+    target = edges.adjacency.target
     joining = np.flatnonzero(owner[source] != owner[target])
     if len(joining):
         raise InputError(f"The edge {source[joining[0]]} -> {target[joining[0]]} joins two graphs.")
@@ -115,7 +121,9 @@ class GraphCollection:
 
     def take(self, which: tf.Tensor) -> tfgnn.GraphTensor:
         """The graphs numbered `which`, merged in that order."""
-        node_sets, edge_sets, shifts = {}, {}, {}
+        node_sets = {}
+        edge_sets = {}
+        shifts = {}
         for name, nodes in self.merged.node_sets.items():
             sizes, starts = (tf.gather(t, which) for t in (nodes.sizes, self._node_starts[name]))
             features = _gathered(nodes.features, tf.ragged.range(starts, starts + sizes).values)
@@ -124,10 +132,8 @@ class GraphCollection:
         for name, edges in self.merged.edge_sets.items():
             sizes, starts = (tf.gather(t, which) for t in (edges.sizes, self._edge_starts[name]))
             ranges = tf.ragged.range(starts, starts + sizes)
-            rows, graph_of = (
-                ranges.values,
-                ops.segment.ids_from_sizes(sizes, tf.size(ranges.values)),
-            )
+            rows = ranges.values
+            graph_of = ops.segment.ids_from_sizes(sizes, tf.size(ranges.values))
             source, target = (
                 (nodes, tf.gather(index, rows) + tf.gather(shifts[nodes], graph_of))
                 for _, (nodes, index) in sorted(edges.adjacency.get_indices_dict().items())

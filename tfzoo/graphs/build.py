@@ -39,7 +39,8 @@ def graph(
         x = _matrix(_floats("x", x))
         features = {tfgnn.HIDDEN_STATE: x}
     nodes = ops.rows(x)
-    source, target = node_numbers("source", source, nodes), node_numbers("target", target, nodes)
+    source = node_numbers("source", source, nodes)
+    target = node_numbers("target", target, nodes)
     on_edges = {}
     if weight is not None:
         on_edges[WEIGHT] = _floats("weight", weight)

@@ -120,18 +120,3 @@ class MiniBatches(Pipeline):
 
     def map_examples(self, function: Callable[..., tuple]) -> "MiniBatches":
         return MiniBatches(self.batch_keys, lambda *key: function(*self.example(*key)))
-
-
-def lean(dataset: tf.data.Dataset) -> Pipeline:
-    """See `Pipeline`."""
-    return Pipeline(dataset)
-
-
-def full_batch(example: tuple, within: Callable[[int], tuple] | None = None) -> FullBatch:
-    """See `FullBatch`."""
-    return FullBatch(example, within)
-
-
-def mapped(keys: tf.data.Dataset, example: Callable[..., tuple]) -> MiniBatches:
-    """See `MiniBatches`."""
-    return MiniBatches(keys, example)

@@ -11,7 +11,8 @@ from tfzoo.graphs.structure import ends
 from tfzoo.ops.keys import edge_keys
 
 # The readout keys of a pair of nodes.
-SOURCE, TARGET = "source", "target"
+SOURCE = "source"
+TARGET = "target"
 # A `_readout` feature: the states of each row's edge.
 EDGE_STATE = "tfzoo.edge_state"
 
@@ -29,7 +30,8 @@ def edge_rows(graph: tfgnn.GraphTensor, edge_set: str, undirected: bool) -> tfgn
     A graph that names no pairs gets a row for each edge. Otherwise the k-th mention of a pair
     means its k-th edge, and a pair without an edge has zeros for features.
     """
-    edges, pairs = graph.edge_sets[edge_set], asked_pairs(graph)
+    edges = graph.edge_sets[edge_set]
+    pairs = asked_pairs(graph)
     source, target = (without_virtual(edges, edges.adjacency[tag]) for tag in (0, 1))
     if pairs is None:
         sets = ends(graph, edge_set)
@@ -62,7 +64,8 @@ def _with_blank_row(values: tfgnn.Field) -> tfgnn.Field:
 def _positions(asked: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
     """Where each asked key is in `present`; its length for a key that is not there."""
     by_edge, by_asked = (tf.argsort(keys, stable=True) for keys in (present, asked))
-    present, asked = tf.gather(present, by_edge), tf.gather(asked, by_asked)
+    present = tf.gather(present, by_edge)
+    asked = tf.gather(asked, by_asked)
     first, end = (tf.searchsorted(present, asked, side) for side in ("left", "right"))
     mention = tf.range(tf.size(asked)) - tf.searchsorted(asked, asked)
     place = tf.where(first < end, first + mention % tf.maximum(end - first, 1), tf.size(present))

@@ -33,7 +33,8 @@ def heterogeneous_graph(
 
     edge_sets = {}
     for name, given in edges.items():
-        source, target = end(f"{name} source", *given[:2]), end(f"{name} target", *given[2:4])
+        source = end(f"{name} source", *given[:2])
+        target = end(f"{name} target", *given[2:4])
         features = {k: _tensor(v) for k, v in given[4].items()} if given[4:] else {}
         for what, values in {"target": target[1], **features}.items():
             if values.shape[0] != len(source[1]):

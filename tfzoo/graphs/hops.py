@@ -9,7 +9,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.graphs.features import with_features
 from tfzoo.graphs.names import READOUT
-from tfzoo.graphs.structure import edge_set, ordinary
+from tfzoo.graphs.structure import edge_set, non_auxiliary
 
 # A context feature, `[1, hops + 1, 2]`: how many nodes are within so many hops of the seeds,
 # and how many edges reach those.
@@ -69,5 +69,8 @@ def with_results(
             READOUT: graph.node_sets[READOUT],
             node_set: tfgnn.NodeSet.from_fields(sizes=sizes, features=features),
         },
-        {**graph.edge_sets, **dict.fromkeys(ordinary(graph.edge_sets), edge_set(nobody, nobody))},
+        {
+            **graph.edge_sets,
+            **dict.fromkeys(non_auxiliary(graph.edge_sets), edge_set(nobody, nobody)),
+        },
     )

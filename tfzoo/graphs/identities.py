@@ -42,9 +42,11 @@ def one_hot_ids(
     nodes = choose("node set", node_set, graph.node_sets)
     values = tf.reshape(choose(f"feature of {node_set}", feature, nodes.features), [-1])
     if isinstance(ids, int):
-        width, index = ids, ops.in_range(values, ids, f"An id of {node_set}")
+        width = ids
+        index = ops.in_range(values, ids, f"An id of {node_set}")
     else:
-        width, index = len(ids), positions(values, ids, f"id of {node_set}")
+        width = len(ids)
+        index = positions(values, ids, f"id of {node_set}")
     ones = tf.cast(index >= 0, tf.float32)
     columns = tf.RaggedTensor.from_row_splits(
         tf.maximum(index, 0), tf.range(ops.rows(index) + 1), validate=False

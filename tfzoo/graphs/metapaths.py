@@ -10,7 +10,7 @@ from tfzoo import ops
 from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs.features import size
 from tfzoo.graphs.relations import unreversed
-from tfzoo.graphs.structure import adjacency, ends, graph_ids, ordinary
+from tfzoo.graphs.structure import adjacency, ends, graph_ids, non_auxiliary
 from tfzoo.ops.composition import compose
 
 # Before an edge set's name, it says to walk against the edges.
@@ -53,7 +53,8 @@ def metapath(graph: tfgnn.GraphTensor, steps: Sequence[str] | str, receiver: str
     steps = steps.split() if isinstance(steps, str) else list(steps)
     if not steps:
         raise InputError("A metapath needs at least one edge set.")
-    edge_sets, at = ordinary(graph.edge_sets), receiver
+    edge_sets = non_auxiliary(graph.edge_sets)
+    at = receiver
     directed: list[str] = []
     for step in reversed(steps):
         check_choice("edge set", step.removeprefix(AGAINST), edge_sets)

@@ -5,7 +5,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo.graphs.features import Piece, size, with_features
 from tfzoo.graphs.names import IS_REAL, WEIGHT
-from tfzoo.graphs.structure import graph_ids, ordinary
+from tfzoo.graphs.structure import graph_ids, non_auxiliary
 
 
 def pad(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.GraphTensor:
@@ -32,7 +32,7 @@ def pad_batch(graph: tfgnn.GraphTensor, sizes: tfgnn.SizeConstraints) -> tfgnn.G
     """
     weighted = {
         name: {WEIGHT: tf.ones([size(graph.edge_sets[name])]), **graph.edge_sets[name].features}
-        for name in ordinary(graph.edge_sets)
+        for name in non_auxiliary(graph.edge_sets)
     }
     return pad(graph.replace_features(edge_sets=weighted), sizes)
 

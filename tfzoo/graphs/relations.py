@@ -7,7 +7,7 @@ import tensorflow_gnn as tfgnn
 
 from tfzoo.errors import check_choice
 from tfzoo.graphs.preprocessing import transform
-from tfzoo.graphs.structure import edge_set, ends, ordinary, with_sets
+from tfzoo.graphs.structure import edge_set, ends, non_auxiliary, with_sets
 
 # An integer edge feature, `[edges]`.
 RELATION = "relation"
@@ -21,8 +21,8 @@ def reverse_name(edge_set_name: str) -> str:
 
 
 def unreversed(names: Iterable[str]) -> list[str]:
-    """The ordinary edge sets that are not the reverse of another."""
-    names = ordinary(names)
+    """The non-auxiliary edge sets that are not the reverse of another."""
+    names = non_auxiliary(names)
     return sorted(set(names) - set(map(reverse_name, names)))
 
 
@@ -38,7 +38,7 @@ def with_reverse_edges(
     """
     added = {}
     for name in unreversed(graph.edge_sets) if edge_sets is None else edge_sets:
-        check_choice("edge set", name, ordinary(graph.edge_sets))
+        check_choice("edge set", name, non_auxiliary(graph.edge_sets))
         edges = graph.edge_sets[name]
         links = edges.adjacency.get_indices_dict()
         if reverse_name(name) not in graph.edge_sets:
@@ -58,7 +58,7 @@ def relation_numbers(edges: tfgnn.EdgeSet) -> tf.Tensor | None:
 
 def reaching(graph: tfgnn.GraphTensor, outputs: Iterable[str], depth: int) -> list[list[str]]:
     """The node sets whose states can reach `outputs`: before each of `depth` layers, and after."""
-    links = [ends(graph, name) for name in ordinary(graph.edge_sets)]
+    links = [ends(graph, name) for name in non_auxiliary(graph.edge_sets)]
     needed = [sorted(outputs)]
     for _ in range(depth):
         senders = {sender for sender, receiver in links if receiver in needed[0]}

@@ -15,7 +15,7 @@ from tfzoo.graphs.batching import first_graph
 from tfzoo.graphs.details import Details
 from tfzoo.graphs.identities import ID
 from tfzoo.graphs.names import NODES
-from tfzoo.graphs.structure import edge_set, ordinary
+from tfzoo.graphs.structure import edge_set, non_auxiliary
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,12 +101,12 @@ class DataSpec:
           reverse_edges: Whether to give each edge set a reverse.
         """
         schema = read_schema(schema)
-        check_choice("node set", node_set, ordinary(schema.node_sets))
+        check_choice("node set", node_set, non_auxiliary(schema.node_sets))
         if label is not None:
             check_choice(f"feature of {node_set}", label, schema.node_sets[node_set].features)
             del schema.node_sets[node_set].features[label]
         for name in relations or ():
-            check_choice("edge set", name, ordinary(schema.edge_sets))
+            check_choice("edge set", name, non_auxiliary(schema.edge_sets))
         steps = [_id_step(schema, *named) for named in (ids or {}).items()]
         return cls(
             schema,
@@ -146,7 +146,8 @@ def read_schema(
     """
     if isinstance(source, tfgnn.GraphTensorSpec):
         return tfgnn.create_schema_pb_from_graph_spec(source)
-    schema, name = tfgnn.GraphSchema(), "The schema"
+    schema = tfgnn.GraphSchema()
+    name = "The schema"
     try:
         if isinstance(source, tfgnn.GraphSchema):
             schema.CopyFrom(source)
@@ -162,7 +163,7 @@ def read_schema(
 
 
 def _id_step(schema: tfgnn.GraphSchema, node_set: str, ids: Sequence[str] | int) -> dict[str, Any]:
-    check_choice("node set", node_set, ordinary(schema.node_sets))
+    check_choice("node set", node_set, non_auxiliary(schema.node_sets))
     features = schema.node_sets[node_set].features
     feature = ID if ID in features else f"#{ID}"
     dtype = tf.as_dtype(features[feature].dtype) if feature in features else tf.float32

@@ -10,7 +10,7 @@ from tfzoo.errors import InputError, choose
 from tfzoo.graphs.features import Piece, size
 
 
-def ordinary(names: Iterable[str]) -> list[str]:
+def non_auxiliary(names: Iterable[str]) -> list[str]:
     """The set names that are not auxiliary, in order.
 
     Args:
@@ -26,7 +26,8 @@ def only_sets(graph: tfgnn.GraphTensor, user: str) -> tuple[str, str]:
       graph: One graph, or several merged.
       user: Who needs it so, for the error if it is not.
     """
-    node_sets, edge_sets = ordinary(graph.node_sets), ordinary(graph.edge_sets)
+    node_sets = non_auxiliary(graph.node_sets)
+    edge_sets = non_auxiliary(graph.edge_sets)
     if len(node_sets) != 1 or len(edge_sets) != 1:
         raise InputError(
             f"{user} needs one node set and one edge set, not {node_sets} and {edge_sets}. "
@@ -61,7 +62,8 @@ def adjacency(
     """
     sending, receiving = (graph.node_sets[n] for n in ends(graph, edge_set_name, receiver_tag))
     edges = graph.edge_sets[edge_set_name].adjacency
-    sender, receiver = edges[tfgnn.reverse_tag(receiver_tag)], edges[receiver_tag]
+    sender = edges[tfgnn.reverse_tag(receiver_tag)]
+    receiver = edges[receiver_tag]
     # The node sets change with every new state, so only their sizes are part of the key.
     made = _slot(sender, receiver, sending.sizes, receiving.sizes)
     if not made:

@@ -57,11 +57,13 @@ def wl_distinguishes(
     """
     if rounds is not None:
         check_at_least(0, rounds=rounds)
-    (x, *ends), (other_x, *other_ends) = _arrays(first, use_states), _arrays(second, use_states)
+    (x, *ends) = _arrays(first, use_states)
+    (other_x, *other_ends) = _arrays(second, use_states)
     if x.shape != other_x.shape:
         return len(x) + len(other_x) > 0
     source, target = (np.r_[a, b + len(x)] for a, b in zip(ends, other_ends, strict=True))
-    colors, before = _numbered(np.r_[x, other_x]), -1
+    colors = _numbered(np.r_[x, other_x])
+    before = -1
     for done in itertools.count():
         if not np.array_equal(np.sort(colors[: len(x)]), np.sort(colors[len(x) :])):
             return True
@@ -73,7 +75,8 @@ def wl_distinguishes(
 
 def _arrays(graph: tfgnn.GraphTensor, use_states: bool) -> tuple[np.ndarray, ...]:
     node_set, edge_set = only_sets(graph, "The Weisfeiler-Lehman test")
-    nodes, edges = graph.node_sets[node_set], graph.edge_sets[edge_set].adjacency
+    nodes = graph.node_sets[node_set]
+    edges = graph.edge_sets[edge_set].adjacency
     x = np.zeros((int(nodes.total_size), 1))
     if use_states and has_states(nodes):
         x = ops.to_dense(states(nodes)).numpy()
@@ -109,9 +112,11 @@ def _refined(colors: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.n
     """One round. Nodes of one degree have signatures of one length, which make a table."""
     received = np.sort(edge_keys(colors[source], target)).astype(np.uint32)
     degree = np.bincount(target, minlength=len(colors))
-    first_edge, by_degree = degree.cumsum() - degree, np.argsort(degree, kind="stable")
+    first_edge = degree.cumsum() - degree
+    by_degree = np.argsort(degree, kind="stable")
     degrees, starts = np.unique(degree[by_degree], return_index=True)
-    result, used = np.zeros_like(colors), 0
+    result = np.zeros_like(colors)
+    used = 0
     for length, nodes in zip(degrees, np.split(by_degree, starts[1:]), strict=False):
         senders = received[first_edge[nodes, None] + np.arange(length)]
         result[nodes] = used + _numbered(np.c_[colors[nodes].astype(np.uint32), senders])

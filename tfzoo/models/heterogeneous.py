@@ -154,10 +154,12 @@ class TypedBackbone(layers.Layer, abc.ABC):
         return graphs.with_features(graph, features)
 
     def _create(self, graph: tfgnn.GraphTensor) -> None:
-        check_choice("node set", self.node_set, graphs.ordinary(graph.node_sets))
+        check_choice("node set", self.node_set, graphs.non_auxiliary(graph.node_sets))
         outputs = {self.node_set}
         if self.on_pairs:
-            outputs.update(*(graphs.ends(graph, name) for name in graphs.ordinary(graph.edge_sets)))
+            outputs.update(
+                *(graphs.ends(graph, name) for name in graphs.non_auxiliary(graph.edge_sets))
+            )
         if self.output_units:
             self.last = self.linears(self.output_units, len(outputs))
         read = self.create_layers(graph, sorted(outputs))

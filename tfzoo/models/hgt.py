@@ -97,7 +97,9 @@ def _leading_to(
     graph: tfgnn.GraphTensor, x: NodeStates, receivers: Sequence[str]
 ) -> tfgnn.GraphTensor:
     """Only these states and the edges to `receivers`, so that no weight is made in vain."""
-    names = [k for k in graphs.ordinary(graph.edge_sets) if graphs.ends(graph, k)[1] in receivers]
+    names = [
+        k for k in graphs.non_auxiliary(graph.edge_sets) if graphs.ends(graph, k)[1] in receivers
+    ]
     if not names:
         raise InputError(f"No edge set leads to {list(receivers)}: set reverse_edges=True.")
     node_sets = {k: graph.node_sets[k].replace_features({tfgnn.HIDDEN_STATE: x[k]}) for k in x}

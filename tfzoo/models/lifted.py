@@ -50,7 +50,7 @@ class Lifted(TypedStack):
         self.conv_options = conv_options
         entry = choose("convolution", conv, layers.CONVS)
         # Between two node sets, a convolution that is not bipartite reads the edges both ways.
-        is_one_way = entry.bipartite or len(graphs.ordinary(spec.schema.node_sets)) < 2
+        is_one_way = entry.bipartite or len(graphs.non_auxiliary(spec.schema.node_sets)) < 2
         if depth and not (is_one_way and entry.hops(depth, conv_options)):
             self.hops = None
 

@@ -46,7 +46,7 @@ class LightGCN(layers.Layer):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
-        names = sorted(graphs.ordinary(graph.node_sets))
+        names = sorted(graphs.non_auxiliary(graph.node_sets))
         if not self.tables:
             self.tables = [self._table() for _ in names]
         x = {

@@ -116,7 +116,7 @@ class Recommender(layers.Layer):
             x[self.users] += 0 if own is None else _COLUMN_GAIN * self.user_columns(own)
         further = [
             name
-            for name in sorted(graphs.ordinary(graph.edge_sets))
+            for name in sorted(graphs.non_auxiliary(graph.edge_sets))
             if name not in (self.edge_set, reverse_name(self.edge_set))
             and graphs.ends(graph, name)[1] in x
         ]

@@ -34,7 +34,7 @@ def total_size(sets: Mapping[str, tfgnn.NodeSet | tfgnn.EdgeSet]) -> int:
     Args:
       sets: An eager graph's node sets or edge sets.
     """
-    return sum(int(sets[name].total_size) for name in graphs.ordinary(sets))
+    return sum(int(sets[name].total_size) for name in graphs.non_auxiliary(sets))
 
 
 def goes_layer_by_layer(model: tasks.GraphModel) -> bool:

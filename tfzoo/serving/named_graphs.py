@@ -49,7 +49,7 @@ class NamedGraph:
             check_options("tables", options, [*known, "allow_unknown"])
             nodes = options.pop("nodes", None)
             tables, graph = read_like(spec, nodes, options.pop("edges"), **options)
-            given = {name: tables.ids(name) for name in graphs.ordinary(graph.node_sets)}
+            given = {name: tables.ids(name) for name in graphs.non_auxiliary(graph.node_sets)}
         elif isinstance(source, Data):
             graph, given = _of_data(source)
         elif isinstance(source, tfgnn.GraphTensor):
@@ -62,7 +62,7 @@ class NamedGraph:
             )
         ids = {
             name: _texts(given.get(name), graph.node_sets[name])
-            for name in graphs.ordinary(graph.node_sets)
+            for name in graphs.non_auxiliary(graph.node_sets)
         }
         return cls(graph, ids)
 

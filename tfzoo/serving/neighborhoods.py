@@ -90,7 +90,7 @@ class EdgeIndex(NamedTuple):
 
         incident = {
             name: [by_node(graphs.adjacency(graph, name, tag)) for tag in _ENDS]
-            for name in graphs.ordinary(graph.edge_sets)
+            for name in graphs.non_auxiliary(graph.edge_sets)
         }
         return cls(graph, incident)
 
@@ -102,7 +102,7 @@ class EdgeIndex(NamedTuple):
           hops: Nodes nearer than this keep all their edges.
         """
         nothing = tf.zeros([0], tf.int32)
-        reached = dict.fromkeys(graphs.ordinary(self.graph.node_sets), nothing)
+        reached = dict.fromkeys(graphs.non_auxiliary(self.graph.node_sets), nothing)
         distances = {name: [nothing] for name in reached}
         found = {name: [nothing] for name in self.incident}
         frontier: dict[str, tf.Tensor] = {}

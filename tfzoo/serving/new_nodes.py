@@ -185,7 +185,7 @@ class _Joiner:
         return np.array_equal(tf.reshape(values, [-1]), ids)
 
     def _neighbor_lists(self, taken: set[str]) -> list[_NeighborList]:
-        edge_sets = graphs.ordinary(self._graph.edge_sets)
+        edge_sets = graphs.non_auxiliary(self._graph.edge_sets)
         wanted: list[tuple[str, str, str, tuple[bool, ...]]] = []
         for name in edge_sets:
             source, target = graphs.ends(self._graph, name)

@@ -48,12 +48,12 @@ class Request:
     @functools.cached_property
     def _node_sets(self) -> dict[str, Any]:
         sets = self._graph_spec.node_sets_spec
-        return {name: sets[name] for name in graphs.ordinary(sets)}
+        return {name: sets[name] for name in graphs.non_auxiliary(sets)}
 
     @functools.cached_property
     def _edge_sets(self) -> dict[str, Any]:
         sets = self._graph_spec.edge_sets_spec
-        return {name: sets[name] for name in graphs.ordinary(sets)}
+        return {name: sets[name] for name in graphs.non_auxiliary(sets)}
 
     @functools.cached_property
     def _names(self) -> dict[tuple[str, str, str], str]:

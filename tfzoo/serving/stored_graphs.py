@@ -95,7 +95,8 @@ class StoredGraph:
         self.named = named
         self.variables: list[tf.Variable] = []
         self._ids = {
-            name: self.keep(self._id_index(name)) for name in graphs.ordinary(named.graph.node_sets)
+            name: self.keep(self._id_index(name))
+            for name in graphs.non_auxiliary(named.graph.node_sets)
         }
 
     def keep(self, values: T) -> Callable[[], T]:

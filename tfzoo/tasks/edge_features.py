@@ -19,11 +19,11 @@ def has_edge_features(spec: graphs.DataSpec) -> bool:
     Args:
       spec: Of the data.
     """
-    names = graphs.ordinary(spec.schema.edge_sets)
+    names = graphs.non_auxiliary(spec.schema.edge_sets)
     if not any(set(spec.schema.edge_sets[name].features) - {graphs.WEIGHT} for name in names):
         return False
     graph = graphs.preprocess(graphs.synthetic_graph(spec.schema), spec.transforms)
-    return any(graphs.has_states(graph.edge_sets[n]) for n in graphs.ordinary(graph.edge_sets))
+    return any(graphs.has_states(graph.edge_sets[n]) for n in graphs.non_auxiliary(graph.edge_sets))
 
 
 def with_default(

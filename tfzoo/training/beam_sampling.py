@@ -100,7 +100,8 @@ def _write_unigraph(data: Data, folder: Path) -> tfgnn.GraphSchema:
     """The preprocessed graph as TF-GNN's tables of examples, with edges from receiver to sender."""
     graph = data.preprocessed
     node_set, edge_set = graphs.only_sets(graph, "Sampling with Beam")
-    nodes, edges = graph.node_sets[node_set], graph.edge_sets[edge_set]
+    nodes = graph.node_sets[node_set]
+    edges = graph.edge_sets[edge_set]
     part = data.split.numbers(len(data.labels))
     on_nodes = {
         **nodes.features,

@@ -43,11 +43,15 @@ class Checkpoints(tf.keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self._supports_tf_logs = True
-        self.folder, self.model, self.stopping, self.seconds = folder, model, stopping, seconds
+        self.folder = folder
+        self.model = model
+        self.stopping = stopping
+        self.seconds = seconds
         self.is_chief = strategies.is_chief(model.distribute_strategy)
         stopping.set_model(model)
         self.history: list[dict[str, float]] = []
-        self._saved_at, self._signal = time.monotonic(), 0
+        self._saved_at = time.monotonic()
+        self._signal = 0
 
     def _variables(self) -> dict[str, tf.Variable]:
         self.model.make_train_function()

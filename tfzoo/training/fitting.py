@@ -124,7 +124,8 @@ def build_model(
         else:
             model = tasks.create_model(data=data, **{**options, **rates})
     examples = data.train
-    rate, steps = model.options["learning_rate"], model.steps_in(examples)
+    rate = model.options["learning_rate"]
+    steps = model.steps_in(examples)
     if train["schedule"] == "cosine":
         rate = tf.keras.optimizers.schedules.CosineDecay(rate, train["epochs"] * steps)
     model.compile(

@@ -59,7 +59,7 @@ def kept(path: str | os.PathLike[str]) -> serving.NamedGraph | None:
     features = frozenset(name for own in sets for name in own.features)
     ids = {
         name: np.array([text.decode() for text in arrays.pop(_IDS + name)], object)
-        for name in graphs.ordinary(schema.node_sets)
+        for name in graphs.non_auxiliary(schema.node_sets)
     }
     request = serving.Request(schema, sparse=True, may_be_missing=features)
     return serving.NamedGraph(request.to_graph({k: tf.constant(v) for k, v in arrays.items()}), ids)

@@ -107,7 +107,8 @@ def _train(
     saver = Checkpoints(
         folder / files.CHECKPOINTS, model, stopping, config.train.checkpoint_seconds
     )
-    is_resumed, done = saver.restore(), len(saver.history)
+    is_resumed = saver.restore()
+    done = len(saver.history)
     steps = int(tasks.local_value(model.optimizer.iterations))
     if strategies.highest(model.distribute_strategy, steps) != steps:
         raise InputError(

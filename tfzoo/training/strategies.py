@@ -25,7 +25,8 @@ def join_cluster(name: str) -> tf.distribute.Strategy | None:
         return tf.distribute.MultiWorkerMirroredStrategy(resolvers.TFConfigClusterResolver())
     # This resolver insists on dealing out GPUs. It gets made-up ones; a task uses those it sees.
     slurm = resolvers.SlurmClusterResolver(gpus_per_node=4096, gpus_per_task=1, auto_set_gpu=False)
-    cluster, (kind, number) = slurm.cluster_spec(), slurm.get_task_info()
+    cluster = slurm.cluster_spec()
+    (kind, number) = slurm.get_task_info()
     gpus = {"GPU": len(tf.config.list_physical_devices("GPU"))}
     resolver = resolvers.SimpleClusterResolver(
         cluster, "", kind, number, num_accelerators=gpus, rpc_layer="grpc"

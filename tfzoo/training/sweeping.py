@@ -149,7 +149,8 @@ def _failure(reason: str) -> Trial:
 
 def _proposal(points: Space, done: Sequence[Trial], trials: int, seed: int) -> Trial | None:
     """The next parameters. They follow from the finished trials, so a kill changes nothing."""
-    axes, tried = points.axes(), [trial["params"] for trial in done]
+    axes = points.axes()
+    tried = [trial["params"] for trial in done]
     if axes and math.prod(map(len, axes.values())) <= trials:
         grid = (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
         return next((params for params in grid if params not in tried), None)
@@ -270,7 +271,8 @@ def _write_results(
         score = -math.inf if trial["score"] is None else trial["score"]
         return -score, trial["validation"].get("loss", 0.0)
 
-    ranked, rows = sorted(enumerate(done, 1), key=order), []
+    ranked = sorted(enumerate(done, 1), key=order)
+    rows = []
     for rank, (number, trial) in enumerate(ranked, 1):
         values = points.overrides(trial["params"])
         rows.append(
@@ -282,7 +284,8 @@ def _write_results(
                 "error": trial.get("error", ""),
             }
         )
-    table, best = pd.DataFrame(rows), ranked[0][1]
+    table = pd.DataFrame(rows)
+    best = ranked[0][1]
     write_table(table, folder / files.TRIALS)
     if best["score"] is not None:
         chosen = plain(overridden(config, points.overrides(best["params"])))

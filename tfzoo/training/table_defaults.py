@@ -50,7 +50,7 @@ def table_model(data: datasets.Data) -> dict[str, Any]:
         }
     graph = data.preprocessed
     nodes, edges = (
-        sum(int(sets[name].total_size) for name in graphs.ordinary(sets))
+        sum(int(sets[name].total_size) for name in graphs.non_auxiliary(sets))
         for sets in (graph.node_sets, graph.edge_sets)
     )
     across = math.log(nodes) / math.log(max(edges / nodes, 2))

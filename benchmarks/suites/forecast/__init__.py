@@ -4,9 +4,14 @@ import numpy as np
 
 from benchmarks.row import Arrays, Row
 
-SENSORS, EDGES = 207, 1722
-STEPS, HORIZON, BATCH = 12, 12, 16
-UNITS, GRAPH_UNITS, HOPS = 32, 16, 2
+SENSORS = 207
+EDGES = 1722
+STEPS = 12
+HORIZON = 12
+BATCH = 16
+UNITS = 32
+GRAPH_UNITS = 16
+HOPS = 2
 
 
 def roads() -> Arrays:

@@ -41,7 +41,8 @@ class _Cell(torch.nn.Module):
 class _Dcrnn(torch.nn.Module):
     def __init__(self, edges: torch.Tensor, weight: torch.Tensor) -> None:
         super().__init__()
-        self.encoder, self.decoder = _Cell(edges, weight), _Cell(edges, weight)
+        self.encoder = _Cell(edges, weight)
+        self.decoder = _Cell(edges, weight)
         self.output = torch.nn.Linear(UNITS, 1)
         self.compilable = [self.encoder, self.decoder]
 
@@ -93,7 +94,8 @@ def _build(arrays: Arrays, mode: str, model: str) -> tuple[torch.nn.Module, Call
     network = _Dcrnn(edges, weight) if model == "dcrnn" else _Stgcn(edges, weight)
     for part in network.compilable if mode == "compiled" else ():
         part.compile(dynamic=False)
-    readings, span = torch.from_numpy(arrays["readings"]), torch.arange(STEPS + HORIZON)
+    readings = torch.from_numpy(arrays["readings"])
+    span = torch.arange(STEPS + HORIZON)
 
     def batch() -> tuple:
         starts = torch.randint(len(readings) - len(span), (BATCH, 1))

@@ -7,9 +7,15 @@ from benchmarks.row import Arrays, Row
 # RGCN on one-hot ids, in two layers.
 AIFB_UNITS = 16
 # Embeddings, one RGCN layer without the batch's own edges, and ComplEx under a sampled softmax.
-WN18RR_UNITS, BATCH, NEGATIVES, COMPLETION_DROPOUT = 64, 4096, 1024, 0.2
+WN18RR_UNITS = 64
+BATCH = 4096
+NEGATIVES = 1024
+COMPLETION_DROPOUT = 0.2
 # The peers get their metapaths ready-made. PyG fixes the semantic width at `HAN_UNITS`.
-HAN_UNITS, HEADS, FAN_OUT, HAN_DROPOUT = 64, 8, 20, 0.6
+HAN_UNITS = 64
+HEADS = 8
+FAN_OUT = 20
+HAN_DROPOUT = 0.6
 
 
 def _skewed(rng: np.random.Generator, count: int, draws: int, offset: float) -> np.ndarray:
@@ -40,10 +46,12 @@ def wn18rr() -> Arrays:
 
 def acm() -> Arrays:
     """Papers' words, their links to authors and subjects, and the two capped metapaths."""
-    rng, papers = np.random.default_rng(0), 4019
+    rng = np.random.default_rng(0)
+    papers = 4019
     arrays = {"x": (rng.random((papers, 1902)) < 0.0445).astype(np.float32)}
     for name, count, links, offset in (("author", 7167, 13_407, 300), ("subject", 60, papers, 1)):
-        paper, other = np.arange(links) % papers, _skewed(rng, count, links, offset)
+        paper = np.arange(links) % papers
+        other = _skewed(rng, count, links, offset)
         has = np.zeros((count, papers), bool)
         has[other, paper] = True
         near = (np.flatnonzero(has[other[paper == p]].any(axis=0)) for p in range(papers))

@@ -11,11 +11,13 @@ from benchmarks.suites.heterogeneous import torch_harness as harness
 
 def entities(arrays: Arrays, mode: str) -> Work:
     source, relation, target, _ = edges = harness.both_ways(arrays)
-    nodes, relations = int(arrays["entities"]), 2 * int(arrays["relations"])
+    nodes = int(arrays["entities"])
+    relations = 2 * int(arrays["relations"])
     graph = dgl.graph((source, target), num_nodes=nodes)
     shares = harness.shares(harness.pair_numbers(edges))
     by_relation, own = (torch.nn.Embedding(n, suite.AIFB_UNITS) for n in (relations * nodes, nodes))
-    last, rows = dgl.nn.RelGraphConv(suite.AIFB_UNITS, 4, relations), relation * nodes + source
+    last = dgl.nn.RelGraphConv(suite.AIFB_UNITS, 4, relations)
+    rows = relation * nodes + source
 
     def logits() -> torch.Tensor:
         x = dgl.ops.copy_e_sum(graph, by_relation(rows) * shares) + own.weight
@@ -27,7 +29,8 @@ def entities(arrays: Arrays, mode: str) -> Work:
 def completion(arrays: Arrays, mode: str) -> Work:
     source, relation, target, _ = edges = harness.both_ways(arrays)
     graph = dgl.graph((source, target), num_nodes=int(arrays["entities"]))
-    pair, units = harness.pair_numbers(edges), suite.WN18RR_UNITS
+    pair = harness.pair_numbers(edges)
+    units = suite.WN18RR_UNITS
     conv = dgl.nn.RelGraphConv(units, units, 2 * int(arrays["relations"]))
 
     def call(x: torch.Tensor, kept: torch.Tensor) -> torch.Tensor:
@@ -40,7 +43,8 @@ def completion(arrays: Arrays, mode: str) -> Work:
 class _Han(torch.nn.Module):
     def __init__(self, arrays: Arrays) -> None:
         super().__init__()
-        (papers, width), units = arrays["x"].shape, suite.HAN_UNITS
+        (papers, width) = arrays["x"].shape
+        units = suite.HAN_UNITS
         paths = (arrays["author_metapath"], arrays["subject_metapath"])
         self.graphs = [dgl.graph(tuple(p), num_nodes=papers, idtype=torch.int32) for p in paths]
         self.project = torch.nn.Linear(width, units)
@@ -50,7 +54,8 @@ class _Han(torch.nn.Module):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        h, views = self.project(x).view(len(x), suite.HEADS, -1), []
+        h = self.project(x).view(len(x), suite.HEADS, -1)
+        views = []
         for graph, vectors in zip(self.graphs, self.vectors, strict=True):
             scores = dgl.ops.u_add_v(graph, *((h * v).sum(-1, keepdim=True) for v in vectors))
             alpha = dgl.ops.edge_softmax(graph, functional.leaky_relu(scores, 0.2))

@@ -18,8 +18,10 @@ class _CachedNorm(nn.FastRGCNConv):
 
 
 def entities(arrays: Arrays, mode: str) -> Work:
-    edges, relations = harness.both_ways(arrays), 2 * int(arrays["relations"])
-    graph, layer = (edges[[0, 2]], edges[1]), {"cached": _CachedNorm, "loop": nn.RGCNConv}[mode]
+    edges = harness.both_ways(arrays)
+    relations = 2 * int(arrays["relations"])
+    graph = (edges[[0, 2]], edges[1])
+    layer = {"cached": _CachedNorm, "loop": nn.RGCNConv}[mode]
     first = layer(int(arrays["entities"]), suite.AIFB_UNITS, relations)
     last = layer(suite.AIFB_UNITS, 4, relations)
     first.shares = last.shares = harness.shares(harness.pair_numbers(edges))
@@ -31,7 +33,8 @@ def entities(arrays: Arrays, mode: str) -> Work:
 def completion(arrays: Arrays, mode: str) -> Work:
     # FastRGCNConv would make a matrix for each edge: 2.8 GB.
     edges = harness.both_ways(arrays)
-    ends, relation = edges[[0, 2]], edges[1]
+    ends = edges[[0, 2]]
+    relation = edges[1]
     conv = nn.RGCNConv(suite.WN18RR_UNITS, suite.WN18RR_UNITS, 2 * int(arrays["relations"]))
     return harness.completing(arrays, conv, lambda x, kept: conv(x, ends[:, kept], relation[kept]))
 

@@ -13,7 +13,8 @@ from benchmarks.torch_tools import adam
 def both_ways(arrays: Arrays) -> torch.Tensor:
     """`[4, edges]` by relation: source, relation, target, and the number of the edge's triple."""
     head, relation, tail = torch.from_numpy(arrays["triples"]).T
-    number, inverse = torch.arange(len(head)), relation + int(arrays["relations"])
+    number = torch.arange(len(head))
+    inverse = relation + int(arrays["relations"])
     ways = [
         torch.stack(way) for way in ((head, relation, tail, number), (tail, inverse, head, number))
     ]
@@ -52,7 +53,8 @@ def classifying(
 
 def classifying_papers(arrays: Arrays, conv: torch.nn.Module, call: Callable) -> Work:
     """`call(sparse features) -> [papers, units]` uses the weights of `conv`."""
-    x, last = torch.from_numpy(arrays["x"]).to_sparse_csr(), torch.nn.Linear(suite.HAN_UNITS, 3)
+    x = torch.from_numpy(arrays["x"]).to_sparse_csr()
+    last = torch.nn.Linear(suite.HAN_UNITS, 3)
 
     def logits() -> torch.Tensor:
         kept = functional.dropout(x.values(), suite.HAN_DROPOUT)
@@ -64,8 +66,10 @@ def classifying_papers(arrays: Arrays, conv: torch.nn.Module, call: Callable) ->
 
 def completing(arrays: Arrays, conv: torch.nn.Module, call: Callable) -> Work:
     """`call(states, mask of the edges of both_ways) -> states` uses the weights of `conv`."""
-    triples, number = torch.from_numpy(arrays["triples"]), both_ways(arrays)[3]
-    nodes, relations = int(arrays["entities"]), int(arrays["relations"])
+    triples = torch.from_numpy(arrays["triples"])
+    number = both_ways(arrays)[3]
+    nodes = int(arrays["entities"])
+    relations = int(arrays["relations"])
     entities, vectors = (torch.nn.Embedding(n, suite.WN18RR_UNITS) for n in (nodes, 2 * relations))
     torch.nn.init.xavier_uniform_(entities.weight)
     first = torch.zeros(2 * suite.BATCH, dtype=torch.int64)

@@ -12,9 +12,12 @@ from benchmarks import graphs
 from benchmarks.row import Arrays, Row
 from benchmarks.suites.nodes import small
 
-UNITS, DROPOUT = 64, 0.2
-ROUNDS, HELD_OUT = 4, 0.15
-WALK_LENGTH, NEGATIVES = 5, 5
+UNITS = 64
+DROPOUT = 0.2
+ROUNDS = 4
+HELD_OUT = 0.15
+WALK_LENGTH = 5
+NEGATIVES = 5
 USERS = 6040
 ITEMS = 3706
 LIGHTGCN_DEPTH = 3

@@ -29,7 +29,8 @@ class _Encoder(torch.nn.Module):
         super().__init__()
         x = torch.from_numpy(arrays["x"])
         self.x = x.to_sparse_csr() if is_sparse(arrays["x"]) else x
-        self.first, self.second = conv(x.shape[1]), conv(UNITS)
+        self.first = conv(x.shape[1])
+        self.second = conv(UNITS)
 
     def forward(self, *graph: torch.Tensor) -> torch.Tensor:
         x = functional.dropout(self.first(self.x, *graph).relu(), DROPOUT)
@@ -41,10 +42,12 @@ def _edges(arrays: Arrays) -> torch.Tensor:
 
 
 def link(arrays: Arrays, mode: str) -> Work:
-    nodes, edges = len(arrays["x"]), _edges(arrays)
+    nodes = len(arrays["x"])
+    edges = _edges(arrays)
     links = edges[:, edges[0] < edges[1]]
     train = torch.randperm(links.shape[1])[int(HELD_OUT * links.shape[1]) :]
-    shares, rounds = train.tensor_split(ROUNDS), []
+    shares = train.tensor_split(ROUNDS)
+    rounds = []
     for number, share in enumerate(shares):
         others = torch.cat([*shares[:number], *shares[number + 1 :]])
         index, weight = gcn_norm(utils.to_undirected(links[:, others]), num_nodes=nodes)
@@ -58,7 +61,8 @@ def link(arrays: Arrays, mode: str) -> Work:
         drawn = utils.negative_sampling(edges, nodes, len(train)).tensor_split(ROUNDS, dim=1)
         for (graph, positives), negatives in zip(rounds, drawn, strict=True):
             optimizer.zero_grad()
-            z, (source, target) = encoder(*graph), torch.cat([positives, negatives], dim=1)
+            z = encoder(*graph)
+            (source, target) = torch.cat([positives, negatives], dim=1)
             logits = (z.index_select(0, source) * z.index_select(0, target)).sum(dim=1)
             labels = (torch.arange(len(logits)) < positives.shape[1]).float()
             functional.binary_cross_entropy_with_logits(logits, labels).backward()
@@ -92,10 +96,13 @@ def lightgcn(arrays: Arrays, mode: str) -> Work:
 
 
 def unsupervised(arrays: Arrays, mode: str) -> Work:
-    nodes, edges = len(arrays["x"]), _edges(arrays)
+    nodes = len(arrays["x"])
+    edges = _edges(arrays)
     graph = utils.to_torch_csr_tensor(edges.flip(0), size=nodes) if mode == "csr" else edges
     degree = torch.bincount(edges[1], minlength=nodes)
-    first, starts, noise = degree.cumsum(0) - degree, degree.nonzero()[:, 0], degree**0.75
+    first = degree.cumsum(0) - degree
+    starts = degree.nonzero()[:, 0]
+    noise = degree**0.75
     labels = (torch.arange(WALK_LENGTH + NEGATIVES) < WALK_LENGTH).float().expand(len(starts), -1)
     encoder = _Encoder(arrays, lambda inputs: _ProjectedSage(inputs, UNITS))
     optimizer = adam(encoder)

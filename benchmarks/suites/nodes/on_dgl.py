@@ -11,7 +11,8 @@ from benchmarks.suites.nodes.torch_harness import Harness, Network
 class _Conv(torch.nn.Module):
     def __init__(self, graph: list[dgl.DGLGraph], conv: torch.nn.Module) -> None:
         super().__init__()
-        self.graph, self.conv = graph, conv
+        self.graph = graph
+        self.conv = conv
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.conv(*self.graph, x).flatten(1)
@@ -30,7 +31,8 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
             return _Conv(graph, dgl.nn.SAGEConv(inputs, outputs, model[5:] or "mean"))
         if model.startswith("gat"):
             layer = dgl.nn.GATv2Conv if model == "gatv2" else dgl.nn.GATConv
-            heads, rate = 1 if last else shape.heads, shape.attention_dropout
+            heads = 1 if last else shape.heads
+            rate = shape.attention_dropout
             options = {"attn_drop": rate, "allow_zero_in_degree": True}
             return _Conv(graph, layer(inputs, outputs // heads, heads, **options))
         projected = inputs == features and is_sparse(arrays["x"])
@@ -46,4 +48,6 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
 
 
 _harness = Harness(_build)
-step, predict, training = _harness.step, _harness.predict, _harness.training
+step = _harness.step
+predict = _harness.predict
+training = _harness.training

@@ -12,7 +12,8 @@ from benchmarks.suites.nodes.torch_harness import Harness, Network
 class _Bound(torch.nn.Module):
     def __init__(self, conv: torch.nn.Module, graph: list[torch.Tensor]) -> None:
         super().__init__()
-        self.conv, self.graph = conv, graph
+        self.conv = conv
+        self.graph = graph
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.conv(x, *self.graph)
@@ -23,7 +24,8 @@ class _ProjectedSage(torch.nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.both, self.mean = torch.nn.Linear(inputs, 2 * outputs), nn.SimpleConv("mean")
+        self.both = torch.nn.Linear(inputs, 2 * outputs)
+        self.mean = nn.SimpleConv("mean")
 
     def forward(self, x: torch.Tensor, graph: torch.Tensor) -> torch.Tensor:
         own, sent = self.both(x).chunk(2, dim=1)
@@ -72,4 +74,6 @@ def _build(arrays: Arrays, mode: str, model: str, shape: Shape) -> Network:
 
 
 _harness = Harness(_build)
-step, predict, training = _harness.step, _harness.predict, _harness.training
+step = _harness.step
+predict = _harness.predict
+training = _harness.training

@@ -29,11 +29,10 @@ class Conv(tf.keras.layers.Layer):
 
     def __init__(self, model: str, units: int, heads: int, attention_dropout: float) -> None:
         super().__init__()
-        self.model, self.units = model, units
-        self.own, self.sent = (
-            tf.keras.layers.Dense(units),
-            tf.keras.layers.Dense(units, use_bias=False),
-        )
+        self.model = model
+        self.units = units
+        self.own = tf.keras.layers.Dense(units)
+        self.sent = tf.keras.layers.Dense(units, use_bias=False)
         if model == "gcn":
             self.conv = gcn.GCNConv(units, activation=None, add_self_loops=True)
         elif model == "gat":
@@ -66,7 +65,8 @@ def _parts(arrays: Arrays, mode: str, model: str, shape: Shape) -> tuple[Any, An
     ]
     convs = [Conv(model, *size, shape.attention_dropout) for size in sizes]
     optimizer = tf.keras.optimizers.legacy.Adam(0.01)
-    rows, labels = tf.constant(arrays["train"]), tf.constant(arrays["labels"][arrays["train"]])
+    rows = tf.constant(arrays["train"])
+    labels = tf.constant(arrays["labels"][arrays["train"]])
     traced = tf.function(jit_compile=mode == "xla")
 
     def forward(x: tf.Tensor, source: tf.Tensor, target: tf.Tensor, training: bool) -> tf.Tensor:

@@ -3,7 +3,9 @@
 from benchmarks.row import Row
 from benchmarks.suites.nodes import large
 
-FANOUTS, BATCH, UNITS = (15, 10), 1024, 128
+FANOUTS = (15, 10)
+BATCH = 1024
+UNITS = 128
 # An epoch is over this many of the training nodes.
 EPOCH_SEEDS = 20 * BATCH
 

@@ -16,7 +16,8 @@ def _batches(arrays: Arrays, mode: str) -> Iterator[Any]:
     graph = dgl.graph((arrays["source"], arrays["target"]), num_nodes=len(arrays["x"])).formats(
         "csc"
     )
-    x, labels = torch.from_numpy(arrays["x"]), torch.from_numpy(arrays["labels"])
+    x = torch.from_numpy(arrays["x"])
+    labels = torch.from_numpy(arrays["labels"])
     sampler = dgl.dataloading.NeighborSampler(list(reversed(FANOUTS)))
     seeds = torch.from_numpy(arrays["train"][:EPOCH_SEEDS])
     workers = {"num_workers": 1, "persistent_workers": True} if mode == "workers" else {}

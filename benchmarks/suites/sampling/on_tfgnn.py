@@ -47,12 +47,14 @@ def epoch(arrays: Arrays, mode: str) -> Work:
     first, second = (
         nodes.Conv("sage", units, 1, 0) for units in (UNITS, int(arrays["labels"].max()) + 1)
     )
-    optimizer, batches = tf.keras.optimizers.legacy.Adam(0.01), iter(_batches(arrays))
+    optimizer = tf.keras.optimizers.legacy.Adam(0.01)
+    batches = iter(_batches(arrays))
 
     @tf.function
     def step() -> None:
         graph, labels = next(batches)
-        own, edges = graph.node_sets["nodes"], graph.edge_sets["edges"].adjacency
+        own = graph.node_sets["nodes"]
+        edges = graph.edge_sets["edges"].adjacency
         with tf.GradientTape() as tape:
             hidden = tf.nn.relu(first(own[tfgnn.HIDDEN_STATE], edges.target, edges.source))
             logits = second(tf.nn.dropout(hidden, 0.5), edges.target, edges.source)

@@ -12,7 +12,8 @@ from benchmarks.tf_tools import drawing
 
 
 def _data(arrays: Arrays) -> Any:
-    graph, train = tfzoo.graph(arrays["x"], arrays["source"], arrays["target"]), arrays["train"]
+    graph = tfzoo.graph(arrays["x"], arrays["source"], arrays["target"])
+    train = arrays["train"]
     split = tfzoo.data.Split(train[:EPOCH_SEEDS], arrays["validation"], np.zeros(0))
     data = tfzoo.data.node_data(graph, arrays["labels"], split)
     return tfzoo.data.sampled(data, {"fanouts": FANOUTS, "batch_size": BATCH})

@@ -9,7 +9,10 @@ from benchmarks import graphs
 from benchmarks.row import Arrays, Row
 from benchmarks.suites.whole_graphs import each_graph, molecules
 
-MAX_DEGREE, WALK_STEPS, VECTORS, WL_ROUNDS = 8, 8, 4, 3
+MAX_DEGREE = 8
+WALK_STEPS = 8
+VECTORS = 4
+WL_ROUNDS = 3
 
 
 def _one_graph(edges: Arrays, nodes: int) -> Arrays:
@@ -50,7 +53,8 @@ def parts(arrays: Arrays, mode: str) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(arrays["x"], np.stack([arrays["source"], arrays["target"]]))]
 
 
-_EACH, _WHOLE = ["each"], ["whole"]
+_EACH = ["each"]
+_WHOLE = ["whole"]
 
 ROWS = [
     Row(

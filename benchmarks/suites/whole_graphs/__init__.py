@@ -7,8 +7,12 @@ import numpy as np
 
 from benchmarks.row import Arrays, Row
 
-BATCH_SIZE, UNITS, DEPTH = 128, 64, 3
-CLUSTERS, DIFFPOOL_DEPTH, RATIO = (16, 4), 2, 0.5
+BATCH_SIZE = 128
+UNITS = 64
+DEPTH = 3
+CLUSTERS = (16, 4)
+DIFFPOOL_DEPTH = 2
+RATIO = 0.5
 
 
 def _collection(sizes: np.ndarray, labels: int, shortcuts: float) -> Arrays:
@@ -17,7 +21,8 @@ def _collection(sizes: np.ndarray, labels: int, shortcuts: float) -> Arrays:
     ends = np.repeat(sizes.cumsum(), sizes)
     nodes = np.arange(len(ends))
     extra = rng.integers(len(nodes), size=int(shortcuts * len(nodes)))
-    one, other = np.r_[nodes, extra], np.r_[nodes + 1, extra + rng.integers(2, 7, len(extra))]
+    one = np.r_[nodes, extra]
+    other = np.r_[nodes + 1, extra + rng.integers(2, 7, len(extra))]
     pairs = np.c_[one, other][other < ends[one]]
     target, source = np.unique(np.r_[pairs, pairs[:, ::-1]], axis=0).T
     return {
@@ -43,10 +48,8 @@ def proteins() -> Arrays:
 
 def each_graph(arrays: Arrays) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
     """The states, the `[2, edges]` sources and targets, and the label of each graph."""
-    edges, starts = (
-        np.stack([arrays["source"], arrays["target"]]),
-        np.r_[0, arrays["sizes"].cumsum()],
-    )
+    edges = np.stack([arrays["source"], arrays["target"]])
+    starts = np.r_[0, arrays["sizes"].cumsum()]
     cuts = itertools.pairwise(edges[1].searchsorted(np.array(starts)))
     for (start, end), (first, last), label in zip(
         itertools.pairwise(starts), cuts, arrays["labels"], strict=True

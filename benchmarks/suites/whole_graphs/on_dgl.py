@@ -8,13 +8,15 @@ from benchmarks.suites.whole_graphs import BATCH_SIZE, DEPTH, UNITS, each_graph,
 
 
 def epoch(arrays: Arrays, mode: str, model: str) -> Work:
-    examples, width = [], arrays["x"].shape[1]
+    examples = []
+    width = arrays["x"].shape[1]
     for x, edges, label in each_graph(arrays):
         graph = dgl.graph(tuple(torch.tensor(edges)), num_nodes=len(x))
         graph.ndata["x"] = torch.tensor(x)
         examples.append((graph, label))
     convs = [dgl.nn.GINConv(networks.gin_mlp(w)) for w in [width] + [UNITS] * (DEPTH - 1)]
-    head, pool = networks.head(width + DEPTH * UNITS), dgl.nn.SumPooling()
+    head = networks.head(width + DEPTH * UNITS)
+    pool = dgl.nn.SumPooling()
 
     def loss(batch: tuple) -> torch.Tensor:
         graph, labels = batch

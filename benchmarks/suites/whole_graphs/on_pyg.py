@@ -54,13 +54,16 @@ class _DiffPool(torch.nn.Module):
         self.assign = ModuleList(
             _Sage(*at, k) for at, k in zip(levels, suite.CLUSTERS, strict=True)
         )
-        self.last, self.head = _Sage(UNITS, True), networks.head((len(levels) + 1) * UNITS)
+        self.last = _Sage(UNITS, True)
+        self.head = networks.head((len(levels) + 1) * UNITS)
 
     def forward(self, x: torch.Tensor, graph: torch.Tensor, batch: Any, count: int) -> tuple:
         rows: list[torch.Tensor] = []
         losses = 0
         for embed, assign in zip(self.embed, self.assign, strict=True):
-            z, s, mask = embed(x, graph), assign(x, graph), None
+            z = embed(x, graph)
+            s = assign(x, graph)
+            mask = None
             if not rows:
                 (z, mask), (s, _) = (
                     utils.to_dense_batch(t, batch, batch_size=count) for t in (z, s)
@@ -112,10 +115,8 @@ def epoch(arrays: Arrays, mode: str, model: str) -> Work:
 
 def served(arrays: Arrays, mode: str, count: int) -> Work:
     """The model in this process, on a batch that is collated already."""
-    network, batch = (
-        _GIN(arrays["x"].shape[1]).eval(),
-        Batch.from_data_list(_graphs(arrays)[:count]),
-    )
+    network = _GIN(arrays["x"].shape[1]).eval()
+    batch = Batch.from_data_list(_graphs(arrays)[:count])
     if mode == "compiled":
         network.compile(dynamic=True)
     inputs = batch.x, batch.edge_index, batch.batch if count > 1 else None, count

@@ -14,10 +14,8 @@ from benchmarks.suites.whole_graphs import BATCH_SIZE, DEPTH, UNITS, each_graph
 
 def _examples(arrays: Arrays) -> tf.data.Dataset:
     def graph(x: tf.Tensor, edges: tf.Tensor, label: tf.Tensor) -> tuple:
-        x, edges = (
-            tf.ensure_shape(x, [None, arrays["x"].shape[1]]),
-            tf.ensure_shape(edges, [2, None]),
-        )
+        x = tf.ensure_shape(x, [None, arrays["x"].shape[1]])
+        edges = tf.ensure_shape(edges, [2, None])
         nodes = tfgnn.NodeSet.from_fields(sizes=tf.shape(x)[:1], features={"x": x})
         ends = tfgnn.Adjacency.from_indices(("nodes", edges[0]), ("nodes", edges[1]))
         links = tfgnn.EdgeSet.from_fields(sizes=tf.shape(edges)[1:], adjacency=ends)
@@ -32,7 +30,8 @@ def _examples(arrays: Arrays) -> tf.data.Dataset:
 
 
 def epoch(arrays: Arrays, mode: str, model: str) -> Work:
-    keras, examples = tf.keras.layers, _examples(arrays)
+    keras = tf.keras.layers
+    examples = _examples(arrays)
 
     def block() -> list:
         return [keras.Dense(UNITS, use_bias=False), keras.BatchNormalization(), keras.ReLU()]

@@ -47,7 +47,8 @@ class Imdb(GraphBuilder):
             **labelled_nodes.label_features(labels, [split]),
         }
 
-        nodes, edges = {"movie": movies}, {}
+        nodes = {"movie": movies}
+        edges = {}
         for node_set, edge_set, names in (
             ("director", "directed_by", table["director_name"]),
             ("actor", "starring", table[_ACTORS].stack().droplevel(1)),

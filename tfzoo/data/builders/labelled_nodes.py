@@ -38,7 +38,8 @@ def loaded(builder: GraphBuilder, fold: int = 0) -> NodeData:
 def loaded_heterogeneous(builder: GraphBuilder, node_set: str, split: int = 0) -> NodeData:
     """The task whose `label_features` are on `node_set`."""
     graph, (labels, parts) = take_out(builder.load(), ["label", "part"], node_set)
-    chosen, relations = Split.from_numbers(parts[:, split]), builder.info.metadata.get("relations")
+    chosen = Split.from_numbers(parts[:, split])
+    relations = builder.info.metadata.get("relations")
     data = heterogeneous_data(
         graph, labels, node_set, chosen, relations=relations, **_about(builder, labels)
     )

@@ -58,7 +58,8 @@ class MoleculeNet(GraphBuilder):
         data = from_smiles_table(
             self.paths["table"], _SETS[self.dataset].label, split="scaffold", version=1
         )
-        target, part = data.spec.target, data.split.numbers(len(data.labels))
+        target = data.spec.target
+        part = data.split.numbers(len(data.labels))
         self.info.metadata.update(kind=target.kind, names=target.names, details=data.spec.details)
         stored = {"label": data.labels, "smiles": data.ids, "part": part}
         return graphs.with_features(data.graph, context=tf.nest.map_structure(tf.constant, stored))

@@ -23,7 +23,8 @@ _STEPS = ({"name": "undirected"}, {"name": "one_hot_codes", "sizes": _CODES})
 
 def _prepared(data_dir: Any) -> tfds.core.DatasetBuilder:
     """From the data folder if TFDS has prepared it there, and else in the cache."""
-    builder, own = ogbg_molpcba_dataset_builder.Builder, local(_NAME, data_dir)
+    builder = ogbg_molpcba_dataset_builder.Builder
+    own = local(_NAME, data_dir)
     if own and (own / str(builder.VERSION)).is_dir():
         return builder(data_dir=own.parent)
     cached = builder(data_dir=cache_dir() / "prepared")
@@ -42,7 +43,8 @@ def _parse(records: tf.Tensor) -> tfgnn.GraphTensor:
     def rows(key: str, width: int) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.reshape(flat[key].values, [-1, width]), flat[key].row_lengths() // width
 
-    (atoms, sizes), (pairs, counts) = rows("node_feat", 9), rows("edge_index", 2)
+    (atoms, sizes) = rows("node_feat", 9)
+    (pairs, counts) = rows("edge_index", 2)
     pairs = tf.cast(pairs, tf.int32) + tf.repeat(tf.cumsum(sizes, exclusive=True), counts)[:, None]
     source, target = ((graphs.NODES, end) for end in tf.unstack(pairs, axis=1))
     edges = graphs.edge_set(source, target, {tfgnn.HIDDEN_STATE: rows("edge_feat", 3)[0]}, counts)

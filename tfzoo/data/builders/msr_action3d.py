@@ -22,7 +22,8 @@ from tfzoo.data.splits import Split
 from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs.temporal.skeletons import sequences_graph
 
-_JOINTS, _HIP_CENTRE = 20, 6
+_JOINTS = 20
+_HIP_CENTRE = 6
 # Chains of joints, counted from 1 as the publisher does.
 _LIMBS = (
     (20, 3, 4, 7),
@@ -64,7 +65,8 @@ class MsrAction3d(GraphBuilder):
         return path
 
     def read(self) -> tfgnn.GraphTensor:
-        sequences, tags = [], []
+        sequences = []
+        tags = []
         for name, text in _recordings(self.paths["archive"]).items():
             frames = np.array(text.split(), np.float32).reshape(-1, _JOINTS, 4)[:, :, :3]
             frames = frames[frames.any(axis=(1, 2))]
@@ -109,7 +111,8 @@ def _load(
     check_choice("validation_subject", validation_subject, (*_TRAINING_SUBJECTS, None))
     builder = MsrAction3d("msr_action3d", data_dir)
     graph, (labels, subjects) = take_out(builder.load(), ["label", "subject"], None)
-    is_test, is_validation = subjects % 2 == 0, subjects == validation_subject
+    is_test = subjects % 2 == 0
+    is_validation = subjects == validation_subject
     if validation_subject is None:
         odd = np.random.default_rng(0).permutation(np.flatnonzero(~is_test))
         is_validation[odd[np.unique(labels[odd], return_index=True)[1]]] = True

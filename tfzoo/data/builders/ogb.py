@@ -82,7 +82,9 @@ def _table(file: Any, dtype: type) -> np.ndarray:
 
 def _prepare(root: Any, folder: Path, directed: bool) -> None:
     raw = root / "raw"
-    nodes, start, x = int(_table(raw / "num-node-list.csv.gz", np.int64).sum()), 0, None
+    nodes = int(_table(raw / "num-node-list.csv.gz", np.int64).sum())
+    start = 0
+    x = None
     for chunk in _chunks(raw / "node-feat.csv.gz", np.float32):
         if x is None:
             x = np.lib.format.open_memmap(
@@ -90,7 +92,8 @@ def _prepare(root: Any, folder: Path, directed: bool) -> None:
             )
         if not np.isfinite(chunk).all():
             raise ValueError("node-feat.csv.gz has a value that is not finite.")
-        x[start : start + len(chunk)], start = chunk, start + len(chunk)
+        x[start : start + len(chunk)] = chunk
+        start = start + len(chunk)
     if x is None or start != nodes:
         raise ValueError(f"node-feat.csv.gz has {start} rows for {nodes} nodes.")
     x.flush()

@@ -50,7 +50,8 @@ class Sensors(GraphBuilder):
 
     def forecast_data(self, options: Mapping[str, Any], edges: bool = True) -> ForecastData:
         """The task, on the graph or on none."""
-        graph, stored = self.load(), self.info.metadata
+        graph = self.load()
+        stored = self.info.metadata
         values = tf.transpose(graphs.states(graph.node_sets[graphs.NODES])).numpy()
         links = graph.edge_sets[graphs.EDGES]
         columns = {"source": links.adjacency.source, "target": links.adjacency.target}
@@ -74,7 +75,8 @@ class LosLoop(Sensors):
         return {"speeds": speeds, "graph": symmetric if self.dataset == "los_loop" else directed}
 
     def read_raw(self) -> tuple[Series, Any]:
-        speeds, edges = pd.read_csv(self.paths["speeds"]), self.paths["graph"]
+        speeds = pd.read_csv(self.paths["speeds"])
+        edges = self.paths["graph"]
         timeline = Timeline("second", pd.Timestamp("2012-03-01").timestamp(), 300)
         if edges.suffix == ".csv":
             edges = dcrnn_files.matrix_edges(np.loadtxt(edges, delimiter=","), list(speeds))
@@ -87,7 +89,8 @@ class DcrnnTraffic(Sensors):
     CREDIT = "Li, Yu, Shahabi and Liu 2018"
 
     def files(self) -> Mapping[str, RawFile]:
-        name, graph = self.dataset, {"metr_la": "adj_mx.pkl", "pems_bay": "adj_mx_bay.pkl"}
+        name = self.dataset
+        graph = {"metr_la": "adj_mx.pkl", "pems_bay": "adj_mx_bay.pkl"}
         return {
             "speeds": RawFile(f"{name}/{name.replace('_', '-')}.h5", _DRIVE),
             "graph": _dcrnn_graph(f"{name}_graph", graph[name]),

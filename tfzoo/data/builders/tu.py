@@ -92,7 +92,8 @@ def _stored_folds(name: str, data_dir: Any, count: int) -> list[Split]:
 
 def _by_name(name: str, data_dir: Any) -> Loader | None:
     """Names that are in the data folder, have a capital, or begin with "tu/"."""
-    stem, folder = name.removeprefix("tu/"), local("tu", data_dir)
+    stem = name.removeprefix("tu/")
+    folder = local("tu", data_dir)
     own = [path.name.removesuffix(".zip") for path in folder.iterdir()] if folder else []
     spelt = {_plain(known): known for known in (*_CREDITS, *own)}.get(_plain(stem))
     if spelt or (re.fullmatch(r"\w[\w.+-]*", stem) and (stem != name or stem != stem.lower())):

@@ -83,7 +83,7 @@ class TripleData(ShuffledData):
             numbers = numbers.shuffle(len(rows))
         else:
             size = max(SCORES_PER_STEP // (2 * len(self.spec.target.names)), 1)
-        return graphs.lean(
+        return graphs.Pipeline(
             numbers.batch(size).map(tf.autograph.experimental.do_not_convert(example))
         )
 

@@ -44,7 +44,7 @@ class EdgeData(PairData, LabelledData):
         own = self.preprocessed.node_sets[graphs.READOUT].features
         features = {name: tf.gather(values, rows) for name, values in own.items()}
         graph = graphs.with_features(graph, {graphs.READOUT: features})
-        return graphs.full_batch((graph, *self.labels_and_weights(rows, training)))
+        return graphs.FullBatch((graph, *self.labels_and_weights(rows, training)))
 
     def row_keys(self) -> np.ndarray | None:
         """The ids of each edge's ends. Labels and features tell parallel edges apart."""

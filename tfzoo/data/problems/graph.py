@@ -54,9 +54,9 @@ class GraphData(BatchedData, LabelledData):
         keys = tf.data.Dataset.zip((batches,)).apply(tf.data.experimental.assert_cardinality(count))
         example = self._examples[training and self.class_weight is not None]
         if not self.padded:
-            return graphs.mapped(keys, lambda places: example(places))
+            return graphs.MiniBatches(keys, lambda places: example(places))
         limits = self._limits(table, training)
-        return graphs.mapped(keys, lambda places: _padded(limits, *example(places)))
+        return graphs.MiniBatches(keys, lambda places: _padded(limits, *example(places)))
 
     @functools.cached_property
     def _examples(self) -> list[Callable[[tf.Tensor], tuple]]:
@@ -150,7 +150,7 @@ def graph_data(
     members = own_labels.members_of(graph)
     graph = graphs.as_graph(graph if isinstance(graph, tfgnn.GraphTensor) else members)
     labels = own_labels.graph_labels(members) if labels is None else labels
-    node_sets = graphs.ordinary(graph.node_sets)
+    node_sets = graphs.non_auxiliary(graph.node_sets)
     if node_set is None and len(node_sets) != 1:
         raise InputError(f"Name the node_set to read out: one of {node_sets}.")
     node_set = node_set or node_sets[0]

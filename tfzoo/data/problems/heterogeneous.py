@@ -58,7 +58,7 @@ def heterogeneous_data(
     features = choose_features(data.graph, node_set, data.labels)
     graph = features.graph
     ids: dict[str, Any] = {}
-    for name in graphs.ordinary(graph.node_sets):
+    for name in graphs.non_auxiliary(graph.node_sets):
         nodes = graph.node_sets[name]
         if name in features.encoded:
             continue

@@ -76,7 +76,7 @@ class LinkData(PairData):
           rows: Of `pairs`.
         """
         graph = graphs.with_readout(self.preprocessed, self.relation.readout(*self.pairs[rows].T))
-        return graphs.full_batch((graph, self.labels[rows], np.ones(len(rows), np.float32)))
+        return graphs.FullBatch((graph, self.labels[rows], np.ones(len(rows), np.float32)))
 
     def links(self, rows: np.ndarray) -> np.ndarray:
         """`[links, 2]`: the pairs that are no negatives.

@@ -37,7 +37,7 @@ class NodeData(LabelledData):
     def examples(self, rows: np.ndarray, training: bool = False) -> tf.data.Dataset:
         graph = graphs.with_readout(self.preprocessed, {graphs.SEED: (self.spec.node_set, rows)})
         labels = tuple(map(tf.constant, self.labels_and_weights(rows, training)))
-        return graphs.full_batch(
+        return graphs.FullBatch(
             (graph, *labels), lambda hops: (self._around(rows, hops) or graph, *labels)
         )
 

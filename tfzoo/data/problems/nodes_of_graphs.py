@@ -40,7 +40,7 @@ class NodesOfGraphsData(BatchedData, LabelledData):
             graph = graphs.with_readout(collection.take(which), {graphs.SEED: (node_set, seeds)})
             return graph, tf.gather(labels, chosen.values), tf.gather(weights, chosen.values)
 
-        return graphs.mapped(self.batches_of(len(starts), training), example)
+        return graphs.MiniBatches(self.batches_of(len(starts), training), example)
 
 
 def split_by_graph(

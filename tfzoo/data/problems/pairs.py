@@ -65,7 +65,7 @@ def relation_of(
       edge_set: By default the only one.
       undirected: By default true if it lists each edge both ways.
     """
-    names = graphs.ordinary(graph.edge_sets)
+    names = graphs.non_auxiliary(graph.edge_sets)
     if edge_set is None and len(names) != 1:
         raise InputError(f"Say which of the edge sets {names} the task is about, with edge_set.")
     if graph.num_components != 1:
@@ -121,7 +121,7 @@ def without_pairs(
     is_within = relation.source == relation.target
     edge_sets = {}
     hidden = np.sort(pair_keys(pairs, is_within))
-    for name in graphs.ordinary(graph.edge_sets):
+    for name in graphs.non_auxiliary(graph.edge_sets):
         sets = graphs.ends(graph, name)
         if len(hidden) and sorted(sets) == sorted((relation.source, relation.target)):
             ends = edge_pairs(graph, name)
@@ -157,7 +157,7 @@ def drawn(example: Callable[[tf.Tensor, tf.Tensor], tuple], steps: int) -> tf.da
         return example(number, tf.stack([seed, number]))
 
     seeds = tf.data.Dataset.random(rerandomize_each_iteration=True).take(steps).enumerate()
-    return graphs.lean(seeds.map(tf.autograph.experimental.do_not_convert(seeded)))
+    return graphs.Pipeline(seeds.map(tf.autograph.experimental.do_not_convert(seeded)))
 
 
 def retasked(

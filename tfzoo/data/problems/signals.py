@@ -46,7 +46,7 @@ class SignalData(BatchedData, LabelledData):
             batch = graphs.preprocess(_repeated(graph, tf.gather(self.signals, chosen)), steps)
             return batch, tf.gather(labels, chosen), tf.gather(weights, chosen)
 
-        return graphs.mapped(self.batches_of(len(rows), training), example)
+        return graphs.MiniBatches(self.batches_of(len(rows), training), example)
 
     def fingerprint(self, format_version: int | None = None) -> str:
         digest = int(super().fingerprint(format_version), 16)

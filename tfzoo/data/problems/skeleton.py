@@ -59,7 +59,7 @@ class SkeletonData(BatchedData, LabelledData):
         )
         dataset = dataset.shuffle(len(rows)) if training else dataset
         batch = tf.autograph.experimental.do_not_convert(batch)
-        return graphs.lean(dataset.batch(self.batch_size).map(batch))
+        return graphs.Pipeline(dataset.batch(self.batch_size).map(batch))
 
 
 def skeleton_data(

@@ -56,7 +56,7 @@ class SnapshotData(BatchedData, LabelledData):
         dataset = tf.data.Dataset.range(len(times))
         dataset = dataset.shuffle(len(times)) if training else dataset
         batch = tf.autograph.experimental.do_not_convert(batch)
-        return graphs.lean(dataset.batch(self.batch_size).map(batch))
+        return graphs.Pipeline(dataset.batch(self.batch_size).map(batch))
 
 
 def snapshot_data(

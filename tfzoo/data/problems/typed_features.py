@@ -53,7 +53,7 @@ def choose_features(graph: tfgnn.GraphTensor, node_set: str, labels: np.ndarray)
     """
     found = Features(graph, [], [], [])
     unread: dict[str, dict[str, list[str]]] = {"node_sets": {}, "edge_sets": {}}
-    for name in graphs.ordinary(graph.node_sets):
+    for name in graphs.non_auxiliary(graph.node_sets):
         nodes = graph.node_sets[name]
         others = {k: x for k, x in graphs.without_states(nodes.features).items() if k not in IDS}
         usable = {key: x for key, x in sorted(others.items()) if _is_column(key, x)}
@@ -68,7 +68,7 @@ def choose_features(graph: tfgnn.GraphTensor, node_set: str, labels: np.ndarray)
         if read != usable.keys():
             read = _encode(found, name, usable) or read
         unread["node_sets"][name] = sorted(others.keys() - read)
-    for name in graphs.ordinary(graph.edge_sets):
+    for name in graphs.non_auxiliary(graph.edge_sets):
         others = graphs.without_states(graph.edge_sets[name].features)
         unread["edge_sets"][name] = sorted(others.keys() - {graphs.WEIGHT, graphs.RELATION})
     for name, keys in (*unread["node_sets"].items(), *unread["edge_sets"].items()):

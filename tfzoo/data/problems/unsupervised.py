@@ -75,7 +75,7 @@ class UnsupervisedData(Data):
             weights = tf.reshape(tf.concat([counts, shared], axis=1), source.shape)
             return asked, labels, weights
 
-        return drawn(example, 1) if training else graphs.full_batch(example(0, tf.constant([0, 0])))
+        return drawn(example, 1) if training else graphs.FullBatch(example(0, tf.constant([0, 0])))
 
 
 def unsupervised_data(

@@ -105,7 +105,7 @@ class UserBatches:
         encoded = graphs.apply_steps(self._graph, steps[:done])
         sets = {self._relation.source, self._relation.target}
         joining = [
-            k for k in graphs.ordinary(encoded.edge_sets) if {*graphs.ends(encoded, k)} == sets
+            k for k in graphs.non_auxiliary(encoded.edge_sets) if {*graphs.ends(encoded, k)} == sets
         ]
         link_of = {name: self._link_of_edges(name) for name in joining}
         active = np.flatnonzero(self._counts).astype(np.int32)
@@ -161,7 +161,7 @@ class UserBatches:
         users, owners, targets = of_some_users(links)
         weights = (1 / np.bincount(owners))[owners].astype(np.float32)
         tensors = map(tf.constant, (users, owners, targets, weights, np.zeros(2, np.int64)))
-        return graphs.full_batch(self._example(graph, *tensors))
+        return graphs.FullBatch(self._example(graph, *tensors))
 
     def _example(
         self,

@@ -70,9 +70,11 @@ class GraphIndex:
     def __init__(self, graph: tfgnn.GraphTensor, stored: Mapping[str, np.ndarray]) -> None:
         self.graph = graph
         self.stored = stored
-        self.node_sets = graphs.ordinary(graph.node_sets)
+        self.node_sets = graphs.non_auxiliary(graph.node_sets)
         self.sizes = {name: int(graphs.size(graph.node_sets[name])) for name in self.node_sets}
-        self.edge_sets = {name: InEdges(graph, name) for name in graphs.ordinary(graph.edge_sets)}
+        self.edge_sets = {
+            name: InEdges(graph, name) for name in graphs.non_auxiliary(graph.edge_sets)
+        }
         self._degrees = {
             k: v for edges in self.edge_sets.values() for k, v in edges.degrees.items()
         }

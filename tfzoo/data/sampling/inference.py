@@ -101,7 +101,7 @@ def _all_nodes(
         sum(values.shape[1] for values in (before or {}).values()), conv.units if conv else 0, 64
     )
     bounds = _blocks(edges.starts.numpy(), BLOCK_NUMBERS // width)
-    blocks = graphs.lean(
+    blocks = graphs.Pipeline(
         tf.data.Dataset.from_tensor_slices(bounds)
         .map(tf.autograph.experimental.do_not_convert(block))
         .prefetch(1)

@@ -120,7 +120,9 @@ class Sampled(BatchedData):
             else tf.data.Dataset.range(1)
         )
         keys = seeds.flat_map(tf.autograph.experimental.do_not_convert(epoch))
-        return graphs.mapped(keys.apply(tf.data.experimental.assert_cardinality(count)), example)
+        return graphs.MiniBatches(
+            keys.apply(tf.data.experimental.assert_cardinality(count)), example
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)

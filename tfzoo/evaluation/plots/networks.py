@@ -27,7 +27,8 @@ def graph(graph: tfgnn.GraphTensor, colours: Any = None, names: Any = None) -> F
       names: `[nodes]` texts.
     """
     nodes, edges = graphs.only_sets(graph, "This picture")
-    count, links = int(graph.node_sets[nodes].total_size), graph.edge_sets[edges].adjacency
+    count = int(graph.node_sets[nodes].total_size)
+    links = graph.edge_sets[edges].adjacency
     if count > MAX_NODES:
         raise InputError(f"A picture holds up to {MAX_NODES:,} nodes, not {count:,}.")
     pairs = np.stack([links.source, links.target], axis=1)

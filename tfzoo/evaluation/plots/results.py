@@ -39,7 +39,8 @@ def confusion_matrix(truth: Any, predicted: Any, names: Sequence[str] | None = N
       predicted: `[rows]` or `[rows, classes]`.
       names: Of the classes.
     """
-    truth, predicted = np.asarray(truth), np.asarray(predicted)
+    truth = np.asarray(truth)
+    predicted = np.asarray(predicted)
     predicted = predicted.argmax(axis=1) if predicted.ndim == 2 else predicted
     if names is None:
         names = [str(number) for number in range(max(truth.max(), predicted.max()) + 1)]

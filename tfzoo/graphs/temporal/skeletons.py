@@ -119,6 +119,7 @@ def _repaired(number: int, frames: np.ndarray) -> np.ndarray:
         raise InputError(f"Sequence {number} never has joint {is_known.any(0).all(1).argmin()}.")
     times = np.arange(len(frames))
     for joint, channel in np.argwhere(~is_known.all(axis=0)):
-        seen, values = is_known[:, joint, channel], frames[:, joint, channel]
+        seen = is_known[:, joint, channel]
+        values = frames[:, joint, channel]
         values[:] = np.interp(times, times[seen], values[seen])
     return frames

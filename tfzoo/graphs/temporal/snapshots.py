@@ -44,9 +44,12 @@ def merged_snapshots(snapshots: Sequence[tfgnn.GraphTensor]) -> tfgnn.GraphTenso
 def folded(merged: tfgnn.GraphTensor, steps: int) -> tfgnn.GraphTensor:
     """Makes one sequence of every `steps` merged snapshots, which all have equally many nodes."""
     node_set, name = only_sets(merged, "A snapshot")
-    nodes, edges = merged.node_sets[node_set], merged.edge_sets[name]
-    x, count = ops.to_dense(states(nodes)), nodes.sizes[0]
-    width, snapshot = x.shape[1], graph_ids(edges)
+    nodes = merged.node_sets[node_set]
+    edges = merged.edge_sets[name]
+    x = ops.to_dense(states(nodes))
+    count = nodes.sizes[0]
+    width = x.shape[1]
+    snapshot = graph_ids(edges)
     x = tf.transpose(tf.reshape(x, [-1, steps, count, width]), [0, 2, 1, 3])
     shift = (snapshot // steps - snapshot) * count
     links = edge_set(

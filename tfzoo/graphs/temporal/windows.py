@@ -104,7 +104,8 @@ def with_windows(graph: tfgnn.GraphTensor, features: tfgnn.Fields) -> tfgnn.Grap
     """Adds features to the graph's windows. Merged graphs have equally many each."""
     if WINDOWS in graph.node_sets:
         windows = graph.node_sets[WINDOWS]
-        sizes, features = windows.sizes, {**windows.features, **features}
+        sizes = windows.sizes
+        features = {**windows.features, **features}
     else:
         count = graph_count(graph)
         sizes = tf.fill([count], ops.rows(features[READINGS]) // tf.maximum(count, 1))
@@ -119,7 +120,8 @@ def as_windows(graph: tfgnn.GraphTensor, sensors: int) -> tfgnn.GraphTensor:
         graph = GraphCollection(graph).take(tf.where(real_mask(graph))[:, 0])
     nodes = graph.node_sets[NODES]
     message = f"This model forecasts {sensors} sensors, and a graph has this many nodes:"
-    is_right, x = tf.reduce_all(nodes.sizes == sensors), ops.to_dense(states(nodes))
+    is_right = tf.reduce_all(nodes.sizes == sensors)
+    x = ops.to_dense(states(nodes))
     if tf.executing_eagerly() and not is_right:
         raise InputError(f"{message} {nodes.sizes.numpy()}.")
     x = tf.reshape(ops.checked(x, is_right, message, nodes.sizes), [-1, sensors, x.shape[1]])
@@ -152,17 +154,21 @@ def forecast_inputs(graph: tfgnn.GraphTensor, windowing: Mapping[str, Any]) -> t
 
 def _filled(z: tf.Tensor, is_there: tf.Tensor) -> tf.Tensor:
     """A missing reading becomes the latest one before it in the window, or else the mean."""
-    z, reach = tf.where(is_there, z, 0.0), 1
+    z = tf.where(is_there, z, 0.0)
+    reach = 1
     while reach < z.shape[1]:
         earlier, was_there = (
             tf.concat([t[:, :reach], t[:, :-reach]], axis=1) for t in (z, is_there)
         )
-        z, is_there, reach = tf.where(is_there, z, earlier), is_there | was_there, 2 * reach
+        z = tf.where(is_there, z, earlier)
+        is_there = is_there | was_there
+        reach = 2 * reach
     return z
 
 
 def _clock(last: tf.Tensor, steps: int, known: Windowing) -> tf.Tensor:
     offsets = np.arange(1 - steps, len(known.carry) + 1) * known.interval
-    times, cycles = tf.cast(last, tf.int64)[:, None] + offsets, np.array(known.cycles, np.int64)
+    times = tf.cast(last, tf.int64)[:, None] + offsets
+    cycles = np.array(known.cycles, np.int64)
     angles = tf.cast(times[:, :, None] % cycles, tf.float32) * np.float32(2 * math.pi / cycles)
     return tf.concat([tf.sin(angles), tf.cos(angles)], axis=-1)

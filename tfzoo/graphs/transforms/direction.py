@@ -7,7 +7,7 @@ from tfzoo import ops
 from tfzoo.graphs.names import WEIGHT
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.relations import with_reverse_edges
-from tfzoo.graphs.structure import edge_set, ends, graph_count, graph_ids, ordinary, with_sets
+from tfzoo.graphs.structure import edge_set, ends, graph_count, graph_ids, non_auxiliary, with_sets
 from tfzoo.graphs.transforms.paths import checked_edges
 from tfzoo.ops.keys import edge_keys
 
@@ -22,21 +22,26 @@ def undirected(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     Args:
       graph: One graph, or several merged.
     """
-    within = [name for name in ordinary(graph.edge_sets) if len({*ends(graph, name)}) == 1]
-    between = [name for name in ordinary(graph.edge_sets) if name not in within]
+    within = [name for name in non_auxiliary(graph.edge_sets) if len({*ends(graph, name)}) == 1]
+    between = [name for name in non_auxiliary(graph.edge_sets) if name not in within]
     graph = with_sets(graph, edge_sets={k: _both_ways(graph, k) for k in within})
     return with_reverse_edges(graph, between) if between else graph
 
 
 def _both_ways(graph: tfgnn.GraphTensor, name: str) -> tfgnn.EdgeSet:
-    given, (node_set, _) = checked_edges(graph, name), ends(graph, name)
-    nodes, rows, features = given.num_targets, tf.range(tf.size(given.source)), {}
-    low, high = tf.minimum(given.source, given.target), tf.maximum(given.source, given.target)
+    given = checked_edges(graph, name)
+    (node_set, _) = ends(graph, name)
+    nodes = given.num_targets
+    rows = tf.range(tf.size(given.source))
+    features = {}
+    low = tf.minimum(given.source, given.target)
+    high = tf.maximum(given.source, given.target)
     first = ops.grouping.first_places(edge_keys(high, low))
     is_first = first == rows
     # Grouping drops what is sent to `nodes`: repeats, and a loop's second direction.
     sent_to = [tf.where(is_first, high, nodes), tf.where(is_first & (low != high), low, nodes)]
-    target, source = tf.concat(sent_to, axis=0), tf.concat([low, high], axis=0)
+    target = tf.concat(sent_to, axis=0)
+    source = tf.concat([low, high], axis=0)
     if own := dict(graph.edge_sets[name].features):
         if WEIGHT in own:
             own[WEIGHT] = _heavier(

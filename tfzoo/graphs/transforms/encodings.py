@@ -13,7 +13,7 @@ from tfzoo.errors import InputError, check_at_least, check_choice, check_rate
 from tfzoo.graphs import features
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.readout import IS_VIRTUAL
-from tfzoo.graphs.structure import adjacency, graph_count, graph_ids, ordinary
+from tfzoo.graphs.structure import adjacency, graph_count, graph_ids, non_auxiliary
 from tfzoo.graphs.transforms.eigenvectors import smoothest
 from tfzoo.graphs.transforms.paths import SimpleGraph, checked_edges, sets_within, within_limit
 from tfzoo.ops.walks import return_chances
@@ -34,7 +34,10 @@ def with_columns(graph: tfgnn.GraphTensor, node_set: str, added: ops.States) -> 
     if not any(isinstance(part, tf.SparseTensor) for part in parts):
         joined = tf.concat([tf.cast(part, parts[0].dtype) for part in parts], axis=1)
         return features.with_features(graph, {node_set: {tfgnn.HIDDEN_STATE: joined}})
-    rows, columns, values, width = [], [], [], 0
+    rows = []
+    columns = []
+    values = []
+    width = 0
     for part in parts:
         entries = part if isinstance(part, tf.SparseTensor) else tf.sparse.from_dense(part)
         rows.append(entries.indices[:, 0])
@@ -50,7 +53,7 @@ def with_columns(graph: tfgnn.GraphTensor, node_set: str, added: ops.States) -> 
 
 def _chosen(graph: tfgnn.GraphTensor, node_set: str | None) -> list[str]:
     if node_set is None:
-        return ordinary(graph.node_sets)
+        return non_auxiliary(graph.node_sets)
     check_choice("node set", node_set, graph.node_sets)
     return [node_set]
 
@@ -72,7 +75,8 @@ def one_hot_id(graph: tfgnn.GraphTensor, size: int, node_set: str) -> tfgnn.Grap
             f"This model knows nodes by their number in its training graph, so {node_set!r} "
             f"needs that number as the feature {NODE_ID!r}."
         )
-    ids, count = ops.in_range(nodes[NODE_ID], size, f"A {NODE_ID}"), features.size(nodes)
+    ids = ops.in_range(nodes[NODE_ID], size, f"A {NODE_ID}")
+    count = features.size(nodes)
     is_virtual = tf.cast(nodes.features.get(IS_VIRTUAL, 0), tf.float32)
     indices, shape = ops.Adjacency(ids, tf.range(count), size, count).matrix()
     added = tf.SparseTensor(indices, tf.ones([count]) - is_virtual, shape)
@@ -125,8 +129,10 @@ def pagerank(
     check_rate(damping=damping)
     check_at_least(1, steps=steps)
     node_set, edge_set = sets_within(graph, edge_set, "pagerank")
-    nodes, edges = graph.node_sets[node_set], adjacency(graph, edge_set).sorted()
-    owner, leaving = graph_ids(nodes), tf.cast(edges.reversed().in_degree(), tf.float32)[:, None]
+    nodes = graph.node_sets[node_set]
+    edges = adjacency(graph, edge_set).sorted()
+    owner = graph_ids(nodes)
+    leaving = tf.cast(edges.reversed().in_degree(), tf.float32)[:, None]
 
     def step(rank: tf.Tensor) -> list[tf.Tensor]:
         # What reaches a dead end starts again anywhere in its graph.
@@ -146,11 +152,13 @@ def random_walk(
     """The chance that a walk is back after 1, 2, ... `steps` steps (Dwivedi et al. 2022)."""
     check_at_least(1, steps=steps)
     node_set, edge_set = sets_within(graph, edge_set, "random_walk")
-    nodes, given = graph.node_sets[node_set], checked_edges(graph, edge_set)
+    nodes = graph.node_sets[node_set]
+    given = checked_edges(graph, edge_set)
     sizes, order = tf.math.top_k(tf.cast(nodes.sizes, tf.int32), graph_count(graph))
     starts = tf.gather(tf.cumsum(sizes, exclusive=True), tf.math.invert_permutation(order))
     number = tf.gather(starts, graph_ids(nodes)) + positions(nodes)
-    source, target = tf.gather(number, given.source), tf.gather(number, given.target)
+    source = tf.gather(number, given.source)
+    target = tf.gather(number, given.target)
     renumbered = dataclasses.replace(given, source=source, target=target)
     edges = SimpleGraph.of(renumbered, undirected=True).edges
     entries = tf.cast(tf.size(edges.source) + features.size(nodes), tf.float64)
@@ -184,14 +192,17 @@ def laplacian(
     cells = edges.target.numpy(), edges.source.numpy()
     matrix = scipy.sparse.csr_array((np.ones(len(cells[0])), cells), (count, count))
     component = scipy.sparse.csgraph.connected_components(matrix)[1]
-    order, sizes = np.argsort(component, kind="stable"), np.bincount(component)
+    order = np.argsort(component, kind="stable")
+    sizes = np.bincount(component)
     if sizes.max(initial=0) > MAX_LAPLACIAN_NODES:
         raise InputError(f"laplacian is for components of up to {MAX_LAPLACIAN_NODES:,} nodes.")
-    matrix, result = matrix[order][:, order], np.zeros((count, vectors), np.float32)
+    matrix = matrix[order][:, order]
+    result = np.zeros((count, vectors), np.float32)
     # Slicing a SciPy matrix would take longer than a small component's eigenvectors.
     degrees = np.diff(matrix.indptr)
     scale = np.maximum(degrees, 1) ** -0.5
-    rows, columns = np.repeat(np.arange(count), degrees), matrix.indices
+    rows = np.repeat(np.arange(count), degrees)
+    columns = matrix.indices
     weights = scale[rows] * scale[columns]
     for end, size in zip(np.cumsum(sizes)[sizes > 1], sizes[sizes > 1], strict=True):
         start = end - size

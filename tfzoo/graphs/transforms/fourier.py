@@ -16,7 +16,8 @@ from tfzoo.graphs.transforms.eigenvectors import TOLERANCE, smoothest
 from tfzoo.ops.eigen import symmetric_normalized
 
 # A node feature `[nodes, size]` and a context feature `[graphs, size]`.
-EIGENVECTORS, EIGENVALUES = "fourier_basis", "fourier_eigenvalues"
+EIGENVECTORS = "fourier_basis"
+EIGENVALUES = "fourier_eigenvalues"
 
 # The whole basis takes cubic time. A part of it is limited by its nodes x size numbers.
 MAX_EXACT_NODES = 5_000
@@ -43,7 +44,8 @@ def normalized_laplacian(graph: tfgnn.GraphTensor) -> scipy.sparse.csr_array:
     """
     _, name = only_sets(graph, "The Laplacian")
     smooth = symmetric_normalized(adjacency(graph, name), edge_weight(graph.edge_sets[name]))
-    count, at = int(smooth.edges.num_targets), (smooth.edges.target, smooth.edges.source)
+    count = int(smooth.edges.num_targets)
+    at = (smooth.edges.target, smooth.edges.source)
     matrix = scipy.sparse.csr_array((smooth.weight.numpy(), np.array(at)), shape=(count, count))
     return scipy.sparse.eye_array(count, format="csr") - matrix
 
@@ -98,13 +100,15 @@ def with_fourier_basis(graph: tfgnn.GraphTensor, size: int) -> tfgnn.GraphTensor
       size: The number of eigenvectors.
     """
     node_set, _ = only_sets(graph, "The Fourier basis")
-    laplacian, sizes = normalized_laplacian(graph), graph.node_sets[node_set].sizes.numpy()
+    laplacian = normalized_laplacian(graph)
+    sizes = graph.node_sets[node_set].sizes.numpy()
     _check_size(int(sizes.max(initial=0)), laplacian.shape[0], size)
     values = np.zeros((len(sizes), size), np.float32)
     vectors = np.zeros((laplacian.shape[0], size), np.float32)
     for number, (start, end) in enumerate(itertools.pairwise(np.r_[0, sizes.cumsum()])):
         found, basis = _lowest(laplacian[start:end, start:end], size)
-        values[number, : len(found)], vectors[start:end, : len(found)] = found, basis
+        values[number, : len(found)] = found
+        vectors[start:end, : len(found)] = basis
     stored = {node_set: {EIGENVECTORS: tf.constant(vectors)}}
     return with_features(graph, stored, context={EIGENVALUES: tf.constant(values)})
 

@@ -8,7 +8,7 @@ import tensorflow_gnn as tfgnn
 from tfzoo import ops
 from tfzoo.graphs import features
 from tfzoo.graphs.preprocessing import transform
-from tfzoo.graphs.structure import ends, ordinary
+from tfzoo.graphs.structure import ends, non_auxiliary
 from tfzoo.graphs.transforms.paths import checked_edges
 from tfzoo.ops.keys import edge_keys
 
@@ -49,7 +49,7 @@ def neighbor_labels(
         known = tf.one_hot(tf.where(tf.math.is_nan(label), -1, place), len(quantiles) + 1)
     within = [
         checked_edges(graph, name)
-        for name in ordinary(graph.edge_sets)
+        for name in non_auxiliary(graph.edge_sets)
         if ends(graph, name) == (node_set,) * 2
     ]
     source = tf.concat([end for edges in within for end in (edges.source, edges.target)], axis=0)

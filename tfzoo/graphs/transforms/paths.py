@@ -51,7 +51,8 @@ class SimpleGraph:
         """From `checked_edges` within one node set."""
         if undirected:
             both = given.source, given.target
-            source, target = tf.concat(both, 0), tf.concat(both[::-1], 0)
+            source = tf.concat(both, 0)
+            target = tf.concat(both[::-1], 0)
             given = dataclasses.replace(given, source=source, target=target)
         edges = grouping.by_both_ends(given)
         return cls(grouping.only(edges, grouping.is_new(edges) & (edges.source != edges.target)))
@@ -59,7 +60,8 @@ class SimpleGraph:
     def two_hops_on(self) -> ops.Adjacency:
         """An edge from `i` to `k`, once, wherever `k` is two edges back from `i`, and not one."""
         row, far = self.senders(self.edges.source, "two_hop")
-        nodes, origin = self.edges.num_targets, tf.gather(self.edges.target, row)
+        nodes = self.edges.num_targets
+        origin = tf.gather(self.edges.target, row)
         reached = grouping.by_target(ops.Adjacency(origin, far, nodes, nodes))
         # There are far fewer edges to look up among the paths than paths among the edges.
         direct = edge_keys(self.edges.target, self.edges.source)
@@ -76,10 +78,8 @@ class SimpleGraph:
     def senders(self, nodes: tf.Tensor, user: str) -> tuple[tf.Tensor, tf.Tensor]:
         """A row for each sender of each of `nodes`: the position in `nodes`, and the sender."""
         degree = self.edges.in_degree()
-        counts, first = (
-            tf.gather(degree, nodes),
-            tf.gather(tf.cumsum(degree, exclusive=True), nodes),
-        )
+        counts = tf.gather(degree, nodes)
+        first = tf.gather(tf.cumsum(degree, exclusive=True), nodes)
         total = tf.reduce_sum(tf.cast(counts, tf.int64))
         problem = (
             f"{user} would list more than {MAX_PATHS:,} paths: this graph is too dense for it."
@@ -93,7 +93,8 @@ class SimpleGraph:
         nodes = self.edges.num_targets
         # Each cycle is found from its node of highest degree, which keeps hubs out of the middle.
         rank = edge_keys(tf.range(nodes), self.edges.in_degree())
-        path, counts = [tf.range(nodes)], []
+        path = [tf.range(nodes)]
+        counts = []
         while len(path) < longest:
             row, step = self.senders(path[-1], user)
             is_new = tf.gather(rank, step) < tf.gather(tf.gather(rank, path[0]), row)

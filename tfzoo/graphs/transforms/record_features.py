@@ -9,14 +9,14 @@ from tfzoo import ops
 from tfzoo.errors import choose
 from tfzoo.graphs.features import Piece
 from tfzoo.graphs.preprocessing import transform
-from tfzoo.graphs.structure import edge_set, ordinary, with_sets
+from tfzoo.graphs.structure import edge_set, non_auxiliary, with_sets
 
 
 @transform("flip_edges", hops=0)
 def flip_edges(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     """Turns each edge round. TF-GNN's sampler points them away from the seed."""
     flipped = {}
-    for name in ordinary(graph.edge_sets):
+    for name in non_auxiliary(graph.edge_sets):
         edges = graph.edge_sets[name]
         ends = edges.adjacency.get_indices_dict()
         flipped[name] = edge_set(

@@ -10,7 +10,7 @@ from tfzoo.errors import InputError, check_choice
 from tfzoo.graphs import features
 from tfzoo.graphs.preprocessing import transform
 from tfzoo.graphs.structure import edge_set as make_edge_set
-from tfzoo.graphs.structure import ends, ordinary, with_sets
+from tfzoo.graphs.structure import ends, non_auxiliary, with_sets
 from tfzoo.graphs.transforms.encodings import with_columns
 from tfzoo.graphs.transforms.paths import checked_edges
 
@@ -48,7 +48,7 @@ def edge_summary(
       TensorShape([4, 20])
     """
     check_choice("end", end, ("source", "target", "either"))
-    for name in ordinary(graph.edge_sets) if edge_set is None else [edge_set]:
+    for name in non_auxiliary(graph.edge_sets) if edge_set is None else [edge_set]:
         edges = checked_edges(graph, name)
         sending, receiving = ends(graph, name)
         if end == "either" and sending != receiving:
@@ -114,7 +114,7 @@ def drop_edge_states(graph: tfgnn.GraphTensor) -> tfgnn.GraphTensor:
     """
     bare = {
         name: features.without_states(graph.edge_sets[name].features)
-        for name in ordinary(graph.edge_sets)
+        for name in non_auxiliary(graph.edge_sets)
     }
     return graph.replace_features(edge_sets=bare)
 
@@ -128,7 +128,7 @@ def no_edges(graph: tfgnn.GraphTensor, edge_sets: Sequence[str] | None = None) -
       edge_sets: By default all that are not auxiliary.
     """
     emptied = {}
-    for name in ordinary(graph.edge_sets) if edge_sets is None else edge_sets:
+    for name in non_auxiliary(graph.edge_sets) if edge_sets is None else edge_sets:
         edges = graph.edge_sets[name]
         source, target = (
             (nodes, index[:0]) for nodes, index in edges.adjacency.get_indices_dict().values()

@@ -52,7 +52,8 @@ def two_hop(graph: tfgnn.GraphTensor, edge_set: str | None = None) -> tfgnn.Grap
 def _with_edges(
     graph: tfgnn.GraphTensor, name: str, source: tf.Tensor, target: tf.Tensor
 ) -> tfgnn.GraphTensor:
-    edges, node_set = graph.edge_sets[name], structure.ends(graph, name)[0]
+    edges = graph.edge_sets[name]
+    node_set = structure.ends(graph, name)[0]
     placed, fields = _extended(
         edges, tf.gather(structure.graph_ids(graph.node_sets[node_set]), target)
     )
@@ -69,9 +70,12 @@ def _extended(piece: Piece, owners: tf.Tensor) -> tuple[Callable[..., tf.Tensor]
     Returns:
       What puts the values of the old rows and of the new ones into place, and the set's fields.
     """
-    added, graphs, features = ops.rows(owners), ops.rows(piece.sizes), {}
+    added = ops.rows(owners)
+    graphs = ops.rows(piece.sizes)
+    features = {}
     if piece.sizes.shape == [1]:
-        order, sizes = None, tf.stack([size(piece) + added])
+        order = None
+        sizes = tf.stack([size(piece) + added])
     else:
         owner = tf.concat([structure.graph_ids(piece), owners], axis=0)
         order, sizes = ops.grouping.grouped(owner, graphs, tf.range(ops.rows(owner)))

@@ -98,7 +98,8 @@ class TypedConv(Layer, abc.ABC):
     @tf.autograph.experimental.do_not_convert
     def call(self, graph: tfgnn.GraphTensor, training: bool | None = None) -> tfgnn.GraphTensor:
         x = {
-            name: graphs.states(graph.node_sets[name]) for name in graphs.ordinary(graph.node_sets)
+            name: graphs.states(graph.node_sets[name])
+            for name in graphs.non_auxiliary(graph.node_sets)
         }
         return with_states(graph, self.apply(graph, x, training))
 
@@ -131,11 +132,11 @@ class TypedConv(Layer, abc.ABC):
         }
 
     def _create_layers(self, graph: tfgnn.GraphTensor) -> None:
-        node_sets = graphs.ordinary(graph.node_sets)
+        node_sets = graphs.non_auxiliary(graph.node_sets)
         self.receivers = self.receivers or node_sets
         for name in self.receivers:
             check_choice("node set", name, node_sets)
-        edge_sets = graphs.ordinary(graph.edge_sets)
+        edge_sets = graphs.non_auxiliary(graph.edge_sets)
         incoming = [name for name in edge_sets if graphs.ends(graph, name)[1] in self.receivers]
         self.routes = self.make_routes(graph, incoming)
         self.convs = [self.make_conv(graph, route) for route in self.routes]

@@ -93,7 +93,7 @@ class HANConv(Layer):
           graph: For its schema.
         """
         if not self.metapaths:
-            check_choice("node set", self.node_set, graphs.ordinary(graph.node_sets))
+            check_choice("node set", self.node_set, graphs.non_auxiliary(graph.node_sets))
             found = [paths.metapath(graph, steps, self.node_set) for steps in self._given or ()]
             self.metapaths = list(dict.fromkeys(found)) or paths.out_and_back(graph, self.node_set)
             self._types = sorted({self.node_set, *(path.sender for path in self.metapaths)})

@@ -62,7 +62,7 @@ class RelationalConv(TypedConv):
 
     def make_routes(self, graph: tfgnn.GraphTensor, edge_sets: Sequence[str]) -> list[Route]:
         for name in self._given:
-            check_choice("edge set", name, graphs.ordinary(graph.edge_sets))
+            check_choice("edge set", name, graphs.non_auxiliary(graph.edge_sets))
         groups = collections.defaultdict(list)
         for name in edge_sets:
             has_numbers = typed.relation_numbers(graph.edge_sets[name]) is not None

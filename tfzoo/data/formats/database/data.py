@@ -83,7 +83,7 @@ class DatedData(BatchedData, LabelledData):
             graph = sampler.graph({name: flat[2 * k : 2 * k + 2] for k, name in enumerate(names)})
             return graph, tf.gather(labels, batch), tf.gather(weights, batch)
 
-        return graphs.mapped(self.batches_of(len(rows), training), example)
+        return graphs.MiniBatches(self.batches_of(len(rows), training), example)
 
     def for_model(self, spec: graphs.DataSpec) -> "DatedData":
         super().for_model(spec)

@@ -75,7 +75,7 @@ def to_networkx(graph: Data | tfgnn.GraphTensor) -> nx.MultiDiGraph:
     tensor: tfgnn.GraphTensor = data.graph if data else graph
     result = nx.MultiDiGraph()
     names = {}
-    for name in (node_sets := graphs.ordinary(tensor.node_sets)):
+    for name in (node_sets := graphs.non_auxiliary(tensor.node_sets)):
         rows = _rows(tensor.node_sets[name])
         keys: Any = range(len(rows))
         if data and name == data.spec.node_set and tasks.TASKS[data.spec.task].rows != "graph":
@@ -88,7 +88,7 @@ def to_networkx(graph: Data | tfgnn.GraphTensor) -> nx.MultiDiGraph:
                     row["label"] = data.spec.target.names[value]
         names[name] = [(name, key) if len(node_sets) > 1 else key for key in keys]
         result.add_nodes_from(zip(names[name], rows, strict=True))
-    for name in graphs.ordinary(tensor.edge_sets):
+    for name in graphs.non_auxiliary(tensor.edge_sets):
         links = tensor.edge_sets[name].adjacency
         rows = _rows(tensor.edge_sets[name])
         kind = {"edge_set": name} if len(tensor.edge_sets) > 1 else {}

@@ -153,7 +153,7 @@ def _label_place(
     everywhere = [schema.context, *schema.node_sets.values()]
     check_choice("label feature", label, {key for piece in everywhere for key in piece.features})
     holders = sorted(name for name, nodes in schema.node_sets.items() if label in nodes.features)
-    node_sets = graphs.ordinary(schema.node_sets)
+    node_sets = graphs.non_auxiliary(schema.node_sets)
     labelled = [name for name in holders if name in node_sets]
     has_seeds = SEED_EDGES in schema.edge_sets
     choices = [schema.edge_sets[SEED_EDGES].source] if has_seeds else labelled or node_sets

@@ -63,7 +63,7 @@ def _inputs(stored: tfgnn.GraphSchema) -> tfgnn.GraphSchema:
     """Without the labels, and without what the sampler added."""
     inputs = copy.deepcopy(stored)
     for sets in (inputs.node_sets, inputs.edge_sets):
-        for name in set(sets) - set(graphs.ordinary(sets)):
+        for name in set(sets) - set(graphs.non_auxiliary(sets)):
             del sets[name]
         for piece in sets.values():
             for key in [key for key in piece.features if key in (LABEL, PART) or key[0] == "#"]:

@@ -37,9 +37,9 @@ def readable_schema(stored: tfgnn.GraphSchema, label: str) -> tfgnn.GraphSchema:
 
     inputs = tfgnn.GraphSchema()
     copy_features(stored.context, inputs.context, others=False)
-    for name in graphs.ordinary(stored.node_sets):
+    for name in graphs.non_auxiliary(stored.node_sets):
         copy_features(stored.node_sets[name], inputs.node_sets[name])
-    for name in graphs.ordinary(stored.edge_sets):
+    for name in graphs.non_auxiliary(stored.edge_sets):
         old = stored.edge_sets[name]
         new = inputs.edge_sets[name]
         new.source = old.source
@@ -75,7 +75,7 @@ def encoding_steps(graph: tfgnn.GraphTensor) -> list[Mapping[str, Any]]:
     """
 
     kinds = {}
-    for name in graphs.ordinary([*graph.node_sets, *graph.edge_sets]):
+    for name in graphs.non_auxiliary([*graph.node_sets, *graph.edge_sets]):
         is_nodes = name in graph.node_sets
         piece = (graph.node_sets if is_nodes else graph.edge_sets)[name]
         own = {k: x for k, x in piece.features.items() if is_nodes or k != graphs.WEIGHT}

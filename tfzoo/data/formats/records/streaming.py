@@ -105,7 +105,7 @@ def chunks(files: Sequence[str]) -> Iterator[tuple[str, tf.Tensor]]:
     """Each file's name with its serialized records, some at a time."""
     for file in files:
         try:
-            yield from zip(itertools.repeat(file), graphs.lean(_opened(file).batch(_CHUNK)))
+            yield from zip(itertools.repeat(file), graphs.Pipeline(_opened(file).batch(_CHUNK)))
         except tf.errors.OpError as error:
             raise InputError(
                 f"{file} is damaged, or no TFRecord file. A compressed one must end in .gz."
@@ -161,7 +161,9 @@ class StreamedData(BatchedData, LabelledData):
         count = -(-len(rows) // self.batch_size)
         size = -(-len(rows) // count) if training and count else self.batch_size
         batches = self.shards.records(rows, training and count > 0).batch(size)
-        return graphs.mapped(batches.apply(tf.data.experimental.assert_cardinality(count)), example)
+        return graphs.MiniBatches(
+            batches.apply(tf.data.experimental.assert_cardinality(count)), example
+        )
 
     def without_edges(self) -> "StreamedData":
         raise InputError("A baseline without edges needs graphs in memory: train the model mlp.")
@@ -187,5 +189,5 @@ def sample(shards: Shards, rows: np.ndarray, parse: Parser, most: int = 2000) ->
     """
     most = min(most, max(2**25 * sum(shards.counts) // max(shards.bytes, 1), 1))
     chosen = np.sort(rows)[:: -(-len(rows) // most)]
-    ((_, records),) = graphs.lean(shards.records(chosen).batch(len(chosen)))
+    ((_, records),) = graphs.Pipeline(shards.records(chosen).batch(len(chosen)))
     return parse(records)

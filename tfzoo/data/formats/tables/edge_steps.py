@@ -93,7 +93,7 @@ def summary_steps(
     before: list[Step] = []
     after: list[Step] = []
     by_direction = []
-    for name in graphs.ordinary(graph.edge_sets):
+    for name in graphs.non_auxiliary(graph.edge_sets):
         step = {"name": "edge_summary", "edge_set": name}
         is_within = len({*graphs.ends(graph, name)}) == 1
         if is_within and not directed:

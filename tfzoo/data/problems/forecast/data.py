@@ -71,7 +71,7 @@ class ForecastData(BatchedData):
         dataset = tf.data.Dataset.from_tensor_slices((rows, self.timeline.clock(rows - 1)))
         dataset = dataset.shuffle(len(rows)) if training else dataset
         cut = tf.autograph.experimental.do_not_convert(cut)
-        return graphs.lean(dataset.batch(self.batch_size).map(cut))
+        return graphs.Pipeline(dataset.batch(self.batch_size).map(cut))
 
     def by_horizon(self, model: tf.keras.Model, part: str = "test") -> pd.DataFrame:
         """RMSE, MAE and MAPE at each step ahead, for a model and two baselines.
