@@ -81,8 +81,10 @@ def dated_data(
     past = Past(database, details)
     sampler = builder.fitted_sampler(past, fanouts)
     # Through JSON, so that they equal those of a stored model.
-    details.update(plan=sampler.plan, node_sets=sampler.node_sets)
-    past.details = details = json.loads(json.dumps(details))
+    details = json.loads(
+        json.dumps({**details, "plan": sampler.plan, "node_sets": sampler.node_sets})
+    )
+    past.details = details
     labels = builder.labels
     train = builder.split.train
     target, encoded = encode_labels(labels.values, train, labels.kind, labels.names)
@@ -104,7 +106,7 @@ def dated_data(
 
 
 def _sampling(option: Any, examples: int) -> tuple[Sequence[int], int]:
-    given = {"name": option} if isinstance(option, str) else option
+    given: Any = {"name": option} if isinstance(option, str) else option
     if not isinstance(given, Mapping):
         raise InputError("For dated rows, sampler is a dict of `fanouts` and `batch_size`.")
     # A config adds the model's hops, which a tree of any depth serves.
@@ -322,7 +324,7 @@ class _Builder:
         database = self.database
         table = database.tables[name]
         schema = database.schema[name]
-        said = collections.defaultdict(list)
+        said: dict[str, list[str]] = collections.defaultdict(list)
         said["id"] += filter(None, [schema.id])
         said["key"] += [f"{key} -> {parent}" for key, (parent, _) in schema.keys.items()]
         inherited = [

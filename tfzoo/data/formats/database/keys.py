@@ -82,8 +82,8 @@ def find_keys(
         if schema[name].keys:
             continue
         for column in [own for own in table.columns if own not in taken.get(name, ())]:
-            if parent := _find_parent(name, column, tables, schema):
-                schema[name].keys[column] = [parent, str(schema[parent].id)]
+            if found := _find_parent(name, column, tables, schema):
+                schema[name].keys[column] = [found, str(schema[found].id)]
     return schema, remarks
 
 

@@ -137,7 +137,7 @@ def _read_engine(engine: sqlalchemy.Engine, names: Collection[str] | None) -> Co
             inspector = sqlalchemy.inspect(connection)
             for name in _chosen(inspector.get_table_names(), names):
                 # Without their types, so that a cell that breaks SQLite's loose ones is still read.
-                columns = [
+                columns: list[sqlalchemy.ColumnClause] = [
                     sqlalchemy.column(column["name"])
                     for column in inspector.get_columns(name)
                     if not isinstance(column["type"], sqlalchemy.LargeBinary)
