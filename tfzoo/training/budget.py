@@ -122,7 +122,7 @@ def _searchable(config: ConfigDict, model: tasks.GraphModel) -> dict[str, Any]:
     given = {**plain(config.train), **plain(config.model)}
     # A recipe's values are a start too; those on a user's own data are the user's, or defaults.
     usual = {k: v for own in form.defaults.values() for k, v in own.items()} if form else given
-    parameters = inspect.signature(model.entry.backbone.__init__).parameters  # type: ignore[misc]
+    parameters = inspect.signature(model.entry.backbone.__init__).parameters
     values = {
         **{k: own.default for k, own in parameters.items()},
         **model.entry.preset,

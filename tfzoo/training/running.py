@@ -55,7 +55,7 @@ def run(
                 "A budget is spent on one device. Drop --budget, or --workers and --strategy."
             )
         print(f"Training on {chosen.num_replicas_in_sync} replicas, with a batch each.")
-    record = {
+    record: dict[str, Any] = {
         "config": plain(config),
         "seed": seed,
         "data_fingerprint": fitting.fingerprint(data, earlier),

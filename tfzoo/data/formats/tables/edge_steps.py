@@ -165,7 +165,7 @@ def with_known_labels(data: Data, is_required: bool) -> Data:
 
 
 def _is_telling(data: Data, shares: np.ndarray, labels: np.ndarray) -> bool:
-    has_any = shares.any(axis=1)
+    has_any = shares.sum(axis=1) > 0
     train = data.split.train[has_any[data.split.train]]
     if (
         len(train) < 30
