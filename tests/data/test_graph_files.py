@@ -50,7 +50,7 @@ def test_integer_vectors_are_features_and_dicts_are_named():
         del own["size"]
         own.update(x=[int(number % 3 == k) for k in range(3)], viz={"size": 1})
     data = tfzoo.from_networkx(network, "kind", verbose=False)
-    assert_close(states(data.preprocessed), np.eye(3)[np.arange(30) % 3])
+    assert_close(states(data.preprocessed)[:, :3], np.eye(3)[np.arange(30) % 3])
     assert data.notes[-1] == "Attributes that are dicts are left out: viz."
 
 

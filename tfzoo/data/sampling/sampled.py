@@ -50,6 +50,7 @@ class Sampled(BatchedData):
     """Training is on sampled batches. So is validation, unless the graph fits one pass.
 
     Attributes:
+      sampler: How mini-batches are drawn.
       stored: The states of `spec.node_set`, if they are not in `graph`; see `stored_node_data`.
     """
 

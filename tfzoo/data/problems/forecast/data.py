@@ -28,6 +28,7 @@ class ForecastData(BatchedData):
     `graph` holds the latest window, so `model.predict(data.graph)` forecasts what comes next.
 
     Attributes:
+      timeline: The time of each step.
       ends: The times at which the three parts end. A window's targets past its part's end have
         no weight, so parts share no target. Its inputs may lie in the part before.
     """
