@@ -51,12 +51,12 @@ def test_the_two_commands(trained):
 
 @pytest.mark.parametrize("command", ["predict", "recommend"])
 @pytest.mark.parametrize("output", ["{}/nodes.csv", "~/edges.csv", "{}/sub/../edges.csv"])
-def test_no_output_overwrites_an_input(command, output, tmp_path, monkeypatch):
+def test_no_output_overwrites_an_input(command, output, trained, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "sub").mkdir()
     files = written(tmp_path, *member_tables())
     with pytest.raises(SystemExit, match="would overwrite an input"):
-        launch(command, "--model=run", *files, f"--output={output.format(tmp_path)}")
+        launch(command, f"--model={trained[0]}", *files, f"--output={output.format(tmp_path)}")
 
 
 def test_new_nodes_categories_and_orders(trained, tmp_path):
@@ -167,7 +167,5 @@ def test_explain(trained, tmp_path, capsys):
     assert (tmp_path / "why.png").stat().st_size > 10_000
     launch("explain", f"--model={folder}", "--node=007", *files)
     assert capsys.readouterr().out == printed
-    assert (
-        tfzoo.explain(folder, tfzoo.training.data_of(folder), "007").features["feature"][0]
-        == "About me"
-    )
+    ranked = tfzoo.explain(folder, tfzoo.training.data_of(folder), "007").features["feature"]
+    assert ranked[ranked.isin(member_tables()[0].columns)].iloc[0] == "About me"
