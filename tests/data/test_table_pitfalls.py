@@ -350,7 +350,7 @@ def test_a_time_split_of_both_directions_names_the_way_out():
     assert len(load(edges=both, label="stars", directed=True).split.test) == len(EDGES)
 
 
-@pytest.mark.parametrize("name", ["sage", "gin", "rgcn", "hgt"])
+@pytest.mark.parametrize("name", ["gcn", "gin", "rgcn", "hgt"])
 def test_a_model_that_reads_no_edge_features_refuses_them(name):
     data = load(edges=EDGES.assign(amount=np.linspace(0, 1, len(EDGES))), edge_features=True)
     with pytest.raises(InputError, match=r"does not read the edges.*gine"):

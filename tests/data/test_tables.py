@@ -21,7 +21,10 @@ def load(nodes=None, edges=None, label="kind", **options):
 
 
 def states(data):
-    return ops.to_dense(graphs.states(data.preprocessed.node_sets["nodes"])).numpy()
+    """What the nodes' own columns give, without the summaries of their edges."""
+    steps = [step for step in data.spec.transforms if step["name"] != "edge_summary"]
+    graph = graphs.apply_steps(data.graph, steps)
+    return ops.to_dense(graphs.states(graph.node_sets["nodes"])).numpy()
 
 
 def pairs(graph, name="edges"):

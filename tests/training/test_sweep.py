@@ -24,7 +24,7 @@ def trainings(monkeypatch):
     """Stands in for training, with a score that peaks at a dropout of 0.3."""
     calls = types.SimpleNamespace(configs=[], killed_at=())
 
-    def fit_model(config, data, seed):
+    def fit_model(config, data, seed, callbacks):
         calls.configs.append(config)
         if len(calls.configs) in calls.killed_at:
             raise Killed
@@ -97,7 +97,7 @@ def test_a_run_does_not_take_the_folder_of_a_search(trainings, tmp_path):
 def test_each_depth_gets_a_sampler_that_goes_as_far(trainings, monkeypatch, tmp_path):
     hops = []
     monkeypatch.setattr(
-        fitting, "fit_model", lambda config, data, seed: hops.append(data.sampler.hops) or config
+        fitting, "fit_model", lambda config, data, *_: hops.append(data.sampler.hops) or config
     )
     config = training.load_config("gcn_karate", {"data.sampler": "neighbors", "model.dropout": 0})
     sweep(config, {"model.depth": [1, 3]}, tmp_path, metric="rmse")

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from tfzoo import tasks
 from tfzoo.data.base import Data
+from tfzoo.data.formats.records.streaming import StreamedData
 from tfzoo.data.problems.weights import LabelledData
 from tfzoo.evaluation import importance, plots
 from tfzoo.evaluation.comparison import Comparison
@@ -49,7 +50,8 @@ def html_report(
     objective = model.head.objective
     shown = {**dict(_curves(objective, rows) if rows else ()), **figures}
     by_degree = inputs = None
-    if rows and isinstance(data, LabelledData):
+    # Streamed records have no whole graph to count or to spoil.
+    if rows and isinstance(data, LabelledData) and not isinstance(data, StreamedData):
         metric = objective.main_metric
         if tasks.TASKS[data.spec.task].rows == "node":
             by_degree = importance.scores_by_degree(data, objective, rows, comparison.part)
