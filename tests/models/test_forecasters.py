@@ -2,6 +2,7 @@ import functools
 
 import numpy as np
 import pytest
+import tensorflow as tf
 import tensorflow_gnn as tfgnn
 
 import tfzoo
@@ -128,7 +129,8 @@ def test_mixed_precision_and_xla(name, policy, xla):
     with tfzoo.tasks.precision(policy):
         model = tfzoo.create_model(name, data(), units=4, hops=1, depth=1)
     model.compile(jit_compile=xla)
-    first, *_, last = model.fit(data().train.take(1), epochs=8, verbose=0).history["loss"]
+    one_batch = tf.data.Dataset.from_tensors(next(iter(data().train)))
+    first, *_, last = model.fit(one_batch, epochs=8, verbose=0).history["loss"]
     assert last < first
 
 

@@ -39,7 +39,7 @@ def serve(folder: str | Path, signature: str, inputs: Mapping[str, Any]) -> dict
     assert inputs.keys() == set(definition.inputs)
     feeds = {definition.inputs[name].name: np.asarray(value) for name, value in inputs.items()}
     outputs = {name: tensor.name for name, tensor in definition.outputs.items()}
-    pickle.dump((str(folder), feeds, list(outputs.values())), loader.stdin)
+    pickle.dump((str(Path(folder).resolve()), feeds, list(outputs.values())), loader.stdin)
     loader.stdin.flush()
     answer = pickle.load(loader.stdout)
     if isinstance(answer, str):

@@ -24,7 +24,7 @@ def batched(name):
             return sampled, problem.models[name]
     if name == "sage":
         return tfzoo.data.sampled(node_problem(), {"batch_size": 8}), {"units": 4}
-    return graph_problem(), {"units": 4, "depth": 1}
+    return graph_problem(), {"units": 8, "depth": 1}
 
 
 if __name__ == "__main__":

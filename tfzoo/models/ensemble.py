@@ -30,6 +30,8 @@ class Ensemble(layers.Layer):
       3
     """
 
+    hops: int | None = None
+
     def __init__(
         self,
         spec: graphs.DataSpec,
