@@ -15,6 +15,9 @@ from tfzoo.training import strategies
 
 def batched(name):
     """(data, options): a model's own problem if that can be cut into batches, and else graphs."""
+    if name == "han":
+        # It cannot be sampled.
+        return graph_problem(), {"units": 8}
     for problem in (problem for problem in problems().values() if name in problem.models):
         if problem.data.batch_size:
             return problem.data, problem.models[name]
