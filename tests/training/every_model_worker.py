@@ -12,6 +12,9 @@ from tfzoo import training
 from tfzoo.data import DATASETS
 from tfzoo.training import strategies
 
+# Recommenders read the whole graph in each step, so they train on one device.
+NAMES = sorted(tfzoo.models.entries().keys() - {"lightgcn", "recommender"})
+
 
 def batched(name):
     """(data, options): a model's own problem if that can be cut into batches, and else graphs."""
@@ -34,7 +37,7 @@ if __name__ == "__main__":
     # A process joins its cluster once, and before any other op.
     strategies.join_cluster = functools.cache(strategies.join_cluster)
     strategies.join_cluster("auto")
-    for name in tfzoo.models.entries():
+    for name in NAMES:
         data, options = batched(name)
         DATASETS["own"] = lambda data_dir, data=data: data
         model = {"name": name, **options}

@@ -16,6 +16,7 @@ import tensorflow as tf
 import tfzoo
 from tests.support import ROOT, assert_close, launch, loopback_only
 from tests.training import equal_steps
+from tests.training.every_model_worker import NAMES
 from tfzoo._versions import versions
 from tfzoo.training import strategies
 
@@ -30,7 +31,7 @@ def two_workers(module, folder):
 def test_every_model_trains_on_two_workers_and_exports(tmp_path):
     with two_workers("every_model_worker", tmp_path) as workers:
         assert workers.wait(3000) == 0
-    for name in tfzoo.models.entries():
+    for name in NAMES:
         tfzoo.serving.read_manifest(tmp_path / name)
 
 

@@ -49,8 +49,8 @@ def for_data(
     """By default all local GPUs for batched work, and one device for a full batch."""
     if data.batch_size is None and (cluster or name != "auto"):
         raise InputError(
-            "This task trains on one full batch, which replicas cannot share. Sample it, with "
-            "--config.data.sampler=neighbors, or train on one device."
+            "This task trains on one full batch, which replicas cannot share. Train on one device "
+            "or, unless it recommends items, sample it with --config.data.sampler=neighbors."
         )
     gpus = tf.config.list_logical_devices("GPU")
     if not cluster and (name == "mirrored" or (len(gpus) > 1 and data.batch_size)):
