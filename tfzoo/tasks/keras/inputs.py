@@ -124,7 +124,8 @@ def share(
         count = 1 + missing * tf.cast(number == batches - 1, tf.int64)
         return tf.data.Dataset.range(count).map(lambda copy: (key, copy == 0))
 
-    def weighted(key: tuple, counts: tf.Tensor) -> tuple:
+    def weighted(key: tuple | tf.Tensor, counts: tf.Tensor) -> tuple:
+        key = key if isinstance(key, tuple) else (key,)
         graph, labels, weights = as_example(*(dataset.example(*key) if is_keyed else key))
         return graph, labels, weights * tf.cast(counts, weights.dtype)
 
