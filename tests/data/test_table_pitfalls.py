@@ -215,7 +215,7 @@ def test_a_value_is_the_same_in_any_spelling_and_a_lost_column_stops_prediction(
         town=nodes["town"].replace("", "\\N"),
         pay=np.where(k % 2, k.astype(str), "\\N"),
     )
-    assert_close(later_states(data, respelled), states(data))
+    assert_close(later_states(data, respelled), later_states(data, nodes))
     assert roles(load(respelled))["pay"] == "number"
     old = load(nodes, format_version=1)
     assert not later_states(old, respelled)[:, -9:-5].any()
